@@ -1,0 +1,143 @@
+"""Writes SigLIP's image tower as an ONNX graph, straight from its weights.
+
+Tracing the PyTorch model and quantising the result gives one int8 scale per tensor, which a few huge
+tokens ruin. Writing the graph lets every token have its own scale, which needs no calibration images.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+from safetensors import safe_open
+
+from models.encoder.checkpoint import Checkpoint, Precision
+
+Affine = tuple[NDArray[np.float32], NDArray[np.float32]]
+FUSED = "com.microsoft"
+GELU_DIP = 0.17
+
+
+def export(checkpoint: Checkpoint, precision: Precision, path: Path) -> None:
+    """The graph takes `pixels` (side, side, 3) in RGB bytes, and gives `vectors` (views, width).
+
+    Its second input, `focus` (views, tokens), is added to the pooling head's attention: a row of zeros
+    gives SigLIP's own vector, and any other row a vector of one part of the picture, almost for free.
+    """
+    with safe_open(checkpoint.weights, "np") as file:
+        weights = {
+            name.removeprefix("vision_model."): file.get_tensor(name).astype(np.float32)
+            for name in file.keys()  # noqa: SIM118 (not a dict)
+            if name.startswith("vision_model.")
+        }
+    # Rounding in the first block is what spoils flat, dark frames (cosine 0.97), so it stays in floats.
+    tower = _Tower(weights, "fp16" if precision == "fp16" else "fp32", checkpoint.heads)
+    tokens = tower.block(tower.patches(checkpoint.side), "encoder.layers.0")
+    tower.precision = precision
+    for layer in range(1, checkpoint.layers):
+        tokens = tower.block(tokens, f"encoder.layers.{layer}")
+    onnx.save(tower.finish(tower.pool(tokens), checkpoint.side), path)
+
+
+class _Tower:
+    """Collects nodes and constants. Tensors are (tokens, width) unless a comment says otherwise."""
+
+    def __init__(self, weights: dict[str, NDArray[np.float32]], precision: Precision, heads: int) -> None:
+        self.weights, self.precision, self.heads = weights, precision, heads
+        self.real = np.dtype(np.float16 if precision == "fp16" else np.float32)
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+
+    def op(self, kind: str, *inputs: str | NDArray[Any], domain: str = "", **attributes: Any) -> str:
+        names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
+        output = f"{kind}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, names, [output], domain=domain, **attributes))
+        return output
+
+    def constant(self, value: NDArray[Any]) -> str:
+        name = f"constant_{len(self.constants)}"
+        stored = value.astype(self.real) if value.dtype.kind == "f" else value
+        self.constants.append(numpy_helper.from_array(stored, name))
+        return name
+
+    def as_real(self, x: str) -> str:
+        return self.op("Cast", x, to=helper.np_dtype_to_tensor_dtype(self.real))
+
+    def affine(self, name: str) -> Affine:
+        return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+
+    def patches(self, side: int) -> str:
+        kernel, bias = self.affine("embeddings.patch_embedding")  # (width, 3, patch, patch)
+        patch = kernel.shape[-1]
+        grid = side // patch
+        matrix = kernel.transpose(2, 3, 1, 0).reshape(-1, len(kernel))
+        x = self.op("Reshape", "pixels", np.array([grid, patch, grid, patch * 3]))
+        x = self.op("Reshape", self.op("Transpose", x, perm=[0, 2, 1, 3]), np.array([grid * grid, -1]))
+        x = self.op("Sub", self.op("Div", self.as_real(x), np.array(127.5)), np.array(1.0))
+        return self.op("Add", self.op("MatMul", x, matrix), bias + self.weights["embeddings.position_embedding.weight"])
+
+    def block(self, x: str, name: str) -> str:
+        normed = self.norm(x, f"{name}.layer_norm1")
+        query, key, value = self.linears(normed, *(self.affine(f"{name}.self_attn.{part}_proj") for part in "qkv"))
+        [attended] = self.linears(self.attend(query, key, value), self.affine(f"{name}.self_attn.out_proj"))
+        x = self.op("Add", x, attended)
+        return self.op("Add", x, self.mlp(self.norm(x, f"{name}.layer_norm2"), f"{name}.mlp"))
+
+    def pool(self, x: str) -> str:
+        matrices = np.split(self.weights["head.attention.in_proj_weight"], 3)
+        biases = np.split(self.weights["head.attention.in_proj_bias"], 3)
+        views = self.op("Concat", self.op("Shape", "focus", end=1), np.array([1]), axis=0)
+        query = self.op("Expand", self.weights["head.probe"][0] @ matrices[0].T + biases[0], views)
+        focus = self.op("Unsqueeze", self.as_real("focus"), np.array([0, 1]))
+        key, value = self.linears(self.norm(x, "post_layernorm"), *zip(matrices[1:], biases[1:], strict=True))
+        [x] = self.linears(self.attend(query, key, value, focus), self.affine("head.attention.out_proj"))
+        return self.op("Add", x, self.mlp(self.norm(x, "head.layernorm"), "head.mlp"))
+
+    def norm(self, x: str, name: str) -> str:
+        return self.op("LayerNormalization", x, *self.affine(name), epsilon=1e-6)
+
+    def attend(self, query: str, key: str, value: str, bias: str = "") -> str:
+        batched = [self.op("Unsqueeze", each, np.array([0])) for each in (query, key, value)]
+        attended = self.op("MultiHeadAttention", *batched, "", "", bias, domain=FUSED, num_heads=self.heads)
+        return self.op("Squeeze", attended, np.array([0]))
+
+    def mlp(self, x: str, name: str) -> str:
+        [x] = self.linears(x, self.affine(f"{name}.fc1"))
+        [x] = self.linears(self.op("FastGelu", x, domain=FUSED), self.affine(f"{name}.fc2"), after_gelu=True)
+        return x
+
+    def linears(self, x: str, *layers: Affine, after_gelu: bool = False) -> list[str]:
+        """Applies each (matrix, bias) to `x`, which is quantised once for all of them."""
+        if self.precision in ("fp16", "fp32"):
+            return [self.op("Add", self.op("MatMul", x, matrix.T), bias) for matrix, bias in layers]
+        below = 16 if after_gelu else 128  # levels below zero: GELU is never far below
+        peak = self.op("ReduceMax", x if after_gelu else self.op("Abs", x), np.array([1]))
+        least = np.array(GELU_DIP / below if after_gelu else 1e-12)
+        step = self.op("Max", self.op("Div", peak, np.array(255.0 - below)), least)  # (tokens, 1)
+        steps = self.op("Squeeze", step, np.array([1]))
+        middle = np.array(below, np.uint8)
+        middles = self.op("Expand", middle, self.op("Shape", steps))
+        levels = self.op("QuantizeLinear", x, steps, middles, axis=0)
+        outputs = []
+        for matrix, bias in layers:
+            scales = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / 127
+            zero = np.array(128 if self.precision == "uint8" else 0, self.precision)
+            rounded = (np.round(matrix.T / scales) + zero).astype(self.precision)
+            product = self.op(
+                "MatMulIntegerToFloat", levels, rounded, np.array(1.0), scales, middle, zero, domain=FUSED
+            )
+            outputs.append(self.op("Add", self.op("Mul", product, step), bias))
+        return outputs
+
+    def finish(self, vector: str, side: int) -> onnx.ModelProto:
+        self.nodes.append(helper.make_node("Cast", [vector], ["vectors"], to=TensorProto.FLOAT))
+        inputs = [
+            helper.make_tensor_value_info("pixels", TensorProto.UINT8, [side, side, 3]),
+            helper.make_tensor_value_info("focus", TensorProto.FLOAT, ["views", "tokens"]),
+        ]
+        outputs = [helper.make_tensor_value_info("vectors", TensorProto.FLOAT, ["views", None])]
+        graph = helper.make_graph(self.nodes, "image_tower", inputs, outputs, self.constants)
+        versions = [helper.make_opsetid("", 18), helper.make_opsetid(FUSED, 1)]
+        return helper.make_model(graph, opset_imports=versions, ir_version=9)

@@ -1,0 +1,191 @@
+"""The `mission` detector. docs/detection.md explains each term, and how its constant was chosen."""
+
+import hashlib
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from models.arrays import Floats
+from models.detector import Moment, Reading, ReasoningPath, to_score
+from models.encoder.cache import EncoderCache
+from models.encoder.runtime import Look
+from models.heads.file import ModelFile
+from models.heads.head import Head
+from models.heads.steps import Step
+from models.missions import trained, vocabulary
+from models.missions.graph import Graph, PathWeights, normal_level
+from models.missions.mission import Mission, everyday
+
+FORMULA = 1  # Rises with any change to how scores are computed, or to `MissionMemory`.
+PATHS = 3
+
+NEEDED = {"none": 3.3, "sudden": 3.5, "violent": 4.0}  # The evidence at which each kind of mission scores 0.5.
+WHOLE_SHARE = 0.3
+CLOSER_SHARE, CLOSER_BETWEEN, CLOSER_SPREAD = 0.7, (-1.5, 1.5), 0.15
+SCENE_MEMORY_S = 20.0
+NOVELTY_WEIGHT, USUAL_NOVELTY = 0.5, 0.04
+RISE_WEIGHT, MOST_RISE, RISE_TRUSTED_AFTER_S = 0.2, 2.0, 10.0
+DISORDER_WEIGHT, USUAL_DISORDER, IMPACT_FADES_PER_S = 0.65, 0.5, 0.15
+MOTION_IN_NAMING = 0.5
+USUAL_JOLT, USUAL_SPREAD = 0.05, 0.03
+FAINT, FAINT_STRETCH = -1.0, 3.0  # With a baseline, doubts too faint for any event sink below the scene's scores.
+
+
+class MissionModel:
+    """Every known mission's graph for one encoder. It never changes, so all videos share it."""
+
+    def __init__(self, missions: Mapping[str, Mission], encoder: EncoderCache) -> None:
+        self.missions = missions
+        self.defaults = [name for name, mission in missions.items() if mission.default]
+        self.vocabulary = vocabulary.embed(missions, encoder.vectors)
+        self.graphs = {name: Graph.of(mission, self.vocabulary) for name, mission in missions.items()}
+        self.fingerprint = encoder.checkpoint.fingerprint
+        definitions = {name: mission.model_dump() for name, mission in missions.items()}
+        inputs = json.dumps([FORMULA, self.fingerprint, everyday(), definitions], sort_keys=True)
+        self.version = f"mission-{hashlib.sha256(inputs.encode()).hexdigest()[:10]}"
+
+    def bind(self, file: ModelFile) -> Head:
+        file.check_encoder(self.fingerprint, self.vocabulary.normal.shape[1])
+        return Head(file, self.graphs)
+
+
+@dataclass(slots=True)
+class Seen:
+    """What the latest look showed, and what those before it did on average. Arrays have a value for each mission."""
+
+    t_s: float
+    first_s: float
+    looks: int
+    frame: Floats  # (width,)
+    evidence: Floats
+    naming: Floats
+    usual_frame: Floats  # (width,)
+    usual_evidence: Floats
+    novelty: float
+
+
+@dataclass(slots=True)
+class MissionMemory:
+    t_s: float = 0.0
+    impact: float = -10.0
+    seen: Seen | None = None
+    recent: list[Step] = field(default_factory=list)  # For a trained head.
+
+
+class MissionDetector:
+    name = "mission"
+
+    def __init__(
+        self,
+        model: MissionModel,
+        names: Sequence[str],
+        memory: MissionMemory,
+        weights: PathWeights = "signed",
+        head: Head | None = None,
+    ) -> None:
+        self._model, self._reported, self._memory, self._weights = model, names, memory, weights
+        # The defaults are always scored, so that switching one off changes no other's score, and a crash is not
+        # reported as a fire merely because only fires were asked for.
+        wanted, self._head = {*model.defaults, *names, *(head.manifest.missions if head else ())}, head
+        self._names = [name for name in model.missions if name in wanted]
+        self._explained: tuple[tuple[float, str], list[ReasoningPath]] | None = None
+        kinds = np.array([model.missions[name].motion for name in self._names])
+        self._sudden, self._violent = kinds == "sudden", kinds == "violent"
+        self._needed = np.array([NEEDED[kind] for kind in kinds], np.float32)
+
+    def read(self, moment: Moment) -> Reading:
+        lowering = np.array([moment.lowering.get(name, 0) for name in self._names], np.float32)
+        handicap = self._needed - self._support(moment)
+        if moment.look is not None:
+            self._memory.seen = self._see(moment, moment.look, handicap)
+        if (seen := self._memory.seen) is None:
+            return Reading(0.0, self._reported[0], 0.0, dict.fromkeys(self._reported, 0.0))
+        own, naming = seen.evidence - handicap, seen.naming - MOTION_IN_NAMING * handicap
+        step = self._step(moment, seen, untrained := _named(own, naming), own)
+        named = _named(own - lowering, naming - lowering)
+        # The gate follows the untrained alarm, so that every model sees the same looks, and features can be cached.
+        alarm = float(named.max())
+        if self._head:
+            taught = trained.follow(self._head, self._memory.recent, step)
+            named = named + (np.array([taught[name] for name in self._names], np.float32) - untrained)
+        correction = float(named.max()) - alarm
+        if moment.lowering:
+            named = np.minimum(named, FAINT + FAINT_STRETCH * (named - FAINT))
+        logits = dict(zip(self._names, named.tolist(), strict=True))
+        classes = {name: to_score(logits[name]) for name in self._reported}
+        label = max(classes, key=classes.__getitem__)
+        evidence = dict(zip(self._names, own.tolist(), strict=True))
+        return Reading(classes[label], label, alarm, classes, evidence=evidence, step=step, correction=correction)
+
+    def explain(self, reading: Reading) -> list[ReasoningPath]:
+        if (seen := self._memory.seen) is None:
+            return []
+        label, head = reading.label, self._head
+        if self._explained is None or self._explained[0] != (seen.t_s, label):  # Paths change only with the look.
+            taught = trained.path_weights(head, self._memory.recent, label, seen.frame, self._weights) if head else None
+            paths = self._model.graphs[label].reasoning_paths(seen.frame, PATHS, self._weights, taught)
+            self._explained = (seen.t_s, label), paths
+        return self._explained[1]
+
+    def _step(self, moment: Moment, seen: Seen, named: Floats, own: Floats) -> Step:
+        motion = moment.motion
+        cues = _log_ratio(motion.jolt, USUAL_JOLT, -3, 3), _log_ratio(motion.spread, USUAL_SPREAD, -3, 3)
+        logits = dict(zip(self._names, zip(named.tolist(), own.tolist(), strict=True), strict=True))
+        look = None if moment.look is None else seen.frame
+        return Step(moment.t_s, look, logits, (_disorder(moment), self._memory.impact, seen.novelty, *cues))
+
+    def _see(self, moment: Moment, look: Look, handicap: Floats) -> Seen:
+        whole, before = self._evidence(look.whole), self._memory.seen
+        frame = WHOLE_SHARE * look.whole + (1 - WHOLE_SHARE) * look.focused
+        plain: Floats = WHOLE_SHARE * whole + (1 - WHOLE_SHARE) * self._evidence(look.focused)
+        if before is None:
+            return Seen(
+                moment.t_s, moment.t_s, 1, frame, plain - np.float32(NOVELTY_WEIGHT), whole, look.whole, plain, -1.0
+            )
+
+        # A scene that always looks a little like an incident is less likely one than a scene that has just changed.
+        distance = 1 - float(look.whole @ before.usual_frame / np.linalg.norm(before.usual_frame))
+        trust = min(1.0, (moment.t_s - before.first_s) / RISE_TRUSTED_AFTER_S)
+        rise = RISE_WEIGHT * trust * np.clip(plain - before.usual_evidence, 0, MOST_RISE)
+        novelty = _log_ratio(distance, USUAL_NOVELTY, -1, 1)
+        evidence = plain + rise + NOVELTY_WEIGHT * novelty
+
+        in_doubt = CLOSER_BETWEEN[0] < (evidence - handicap).max() < CLOSER_BETWEEN[1]
+        if in_doubt and moment.motion.spread < CLOSER_SPREAD and (closer := moment.look_closer()):
+            moving = self._sudden | self._violent  # A fire need not be where the movement is.
+            evidence += moving * CLOSER_SHARE * (self._evidence(closer.whole) - plain)
+
+        fresh = max(1 / (before.looks + 2), 1 - math.exp(-(moment.t_s - before.t_s) / SCENE_MEMORY_S))
+        usual_frame = before.usual_frame + fresh * (look.whole - before.usual_frame)
+        usual_evidence = before.usual_evidence + fresh * (plain - before.usual_evidence)
+        usual = usual_frame, usual_evidence
+        return Seen(moment.t_s, before.first_s, before.looks + 1, frame, evidence, whole, *usual, novelty)
+
+    def _evidence(self, frame: Floats) -> Floats:
+        level = normal_level(self._model.vocabulary, frame)
+        return np.array([self._model.graphs[name].evidence(frame, level) for name in self._names], np.float32)
+
+    def _support(self, moment: Moment) -> Floats:
+        """What the movement adds to, or takes from, each mission."""
+        memory, disorder = self._memory, _disorder(moment)
+        # A crash is over in an instant and its wreck lies still, so its motion is remembered for a while.
+        memory.impact = max(disorder, memory.impact - IMPACT_FADES_PER_S * (moment.t_s - memory.t_s))
+        memory.t_s = moment.t_s
+        return np.asarray(DISORDER_WEIGHT * (self._violent * disorder + self._sudden * memory.impact), np.float32)
+
+
+def _named(own: Floats, naming: Floats) -> Floats:
+    """Close views and motion tell best that something is wrong, and the whole frame tells best what it is."""
+    alarm, behind = own.max(), naming.max() - naming
+    return np.asarray(np.where(behind == 0, alarm, np.minimum(own, alarm - behind)))
+
+
+def _disorder(moment: Moment) -> float:
+    return _log_ratio(moment.motion.disorder, USUAL_DISORDER, -1.5, 0.7) if moment.motion.known else -0.5
+
+
+def _log_ratio(value: float, usual: float, least: float, most: float) -> float:
+    return min(max(math.log(max(value, 1e-6) / usual), least), most)
