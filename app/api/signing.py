@@ -1,0 +1,31 @@
+"""`POST /v1/signed-urls`."""
+
+from datetime import UTC, datetime
+
+from fastapi import APIRouter, HTTPException, Request
+from pydantic import AwareDatetime, BaseModel, Field
+
+from app.api.access import SIGNABLE
+from app.api.parameters import Body, links_for
+from app.store import links
+
+router = APIRouter(tags=["events"])
+
+
+class PathIn(Body):
+    path: str = Field(examples=["/v1/events/stream"])
+
+
+class SignedUrlOut(BaseModel):
+    url: str = Field(description="Other parameters may be added to it.")
+    expires_at: AwareDatetime
+
+
+@router.post("/signed-urls")
+def sign_url(body: PathIn, request: Request) -> SignedUrlOut:
+    """For `<img>`, `<video>` and `EventSource`, which cannot send a key. Revoking the key ends its URLs."""
+    if not SIGNABLE.fullmatch(body.path):
+        raise HTTPException(
+            422, "path: only /v1/events/stream, an event's frame or clip, and a video's content can be signed."
+        )
+    return SignedUrlOut(url=links_for(request).to(body.path), expires_at=datetime.fromtimestamp(links.expiry(), UTC))
