@@ -1,0 +1,29 @@
+"""Runs heavy work on processor time that nothing else wants.
+
+Only a thread does so, and not its whole process: a transaction that was starved would hold up alerts with its locks.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+
+def run(work: Callable[[], Result]) -> Result:
+    return _thread().submit(work).result()
+
+
+@cache
+def _thread() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1, initializer=_give_way)
+
+
+def _give_way() -> None:
+    """On Linux this applies to the thread, and to those that it starts."""
+    os.nice(19)
+    with suppress(AttributeError, PermissionError):  # A nice value alone would still delay others' wake-ups.
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))

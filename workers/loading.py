@@ -1,0 +1,79 @@
+"""Loads a worker process's models, again when missions or the active model change, and says when it is ready."""
+
+import logging
+import os
+import socket
+import threading
+import time
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from app.store import blobs, missions, registry, workers
+from app.store.registry import InUse
+from app.store.services import Services
+from models.encoder.runtime import Encoder
+from models.errors import OddsightError
+from models.heads.file import ModelError, ModelFile
+from models.missions.mission import Mission
+from workers.pipeline import Models
+
+ANNOUNCE_EVERY_S, KEPT = 3, 4
+
+log = logging.getLogger(__name__)
+
+
+class Loader:
+    def __init__(self, services: Services, threads: int) -> None:
+        self._services, self._threads = services, threads
+        self._lock = threading.Lock()
+        self._encoder: Encoder | None = None
+        self._loaded: dict[str, Models] = {}
+
+    def missions(self, in_use: InUse) -> dict[str, Mission]:
+        with self._services.sessions() as db:
+            known = {name: Mission(**each) for name, each in missions.definitions(db, in_use.own_missions).items()}
+        if not known:
+            raise OddsightError("The database has no missions. Run `oddsight migrate`.")
+        return known
+
+    def models(self, in_use: InUse | None = None) -> Models:
+        """Without `in_use`, those that are in use now."""
+        if in_use is None:
+            with self._services.sessions() as db:
+                in_use = registry.in_use(db)
+        if found := self._loaded.get(key := repr(in_use)):
+            return found
+        with self._lock:
+            if key not in self._loaded:
+                self._loaded = dict([*self._loaded.items(), (key, self._load(in_use))][-KEPT:])
+            return self._loaded[key]
+
+    def if_ready(self, in_use: InUse) -> Models | None:
+        """For those who cannot wait. `announce` loads what is in use within seconds."""
+        return self._loaded.get(repr(in_use))
+
+    def _load(self, in_use: InUse) -> Models:
+        settings = self._services.settings
+        models = Models.load(settings.encoder, settings.cache_dir, self.missions(in_use), self._threads, self._encoder)
+        self._encoder = models.encoder
+        try:
+            return models.trained(
+                ModelFile.load(self._services.blobs.read(blobs.original(in_use.model_id))) if in_use.model_id else None
+            )
+        except (ModelError, FileNotFoundError) as error:  # As after a change of encoder. Watching must not stop for it.
+            log.error("The active model cannot be used, so the untrained detector runs: %s", error)
+            return models
+
+    def announce(self, queue: str) -> None:
+        """Loads the models in the background, and from then on keeps saying that this process takes jobs."""
+        threading.Thread(target=self._keep_announcing, args=(queue,), daemon=True).start()
+
+    def _keep_announcing(self, queue: str) -> None:
+        while True:
+            try:
+                runtime = self.models().encoder.runtime
+                with self._services.sessions.begin() as db:
+                    workers.announce(db, f"{socket.gethostname()}:{os.getpid()}", queue, runtime, 3 * ANNOUNCE_EVERY_S)
+            except (OddsightError, SQLAlchemyError, OSError) as error:
+                log.warning("The %s worker is not ready: %s", queue, error)
+            time.sleep(ANNOUNCE_EVERY_S)

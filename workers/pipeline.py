@@ -1,0 +1,244 @@
+"""The one pipeline: frames in, scores and events out. It is causal, and its memory is constant."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+from uuid import UUID
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import with_config
+
+from models import suppression
+from models.arrays import Box, Floats, Pixels
+from models.detector import TAMPERING, THRESHOLD, Detector, Moment, Reading
+from models.encoder.cache import EncoderCache
+from models.encoder.runtime import Encoder, Look
+from models.events import MERGE_S, Event, EventTracker, Peak
+from models.gate import Gate
+from models.heads.file import ModelFile
+from models.heads.head import Head
+from models.heads.steps import Step
+from models.missions.detector import MissionDetector, MissionMemory, MissionModel
+from models.missions.graph import PathWeights
+from models.missions.mission import Mission
+from models.motion import Motion, MotionMeter
+from models.scene import detector as scene
+from models.scene.baseline import Baseline
+from models.scene.normal import Observation
+from workers.turns import Turns
+from workers.video.frame import Frame
+from workers.view import Bars, Polygon, View, part_of
+
+MOMENTS_PER_S = 10
+DECIMALS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Models:
+    """What is slow to load, and the same for every video."""
+
+    encoder: Encoder
+    mission: MissionModel
+    head: Head | None = None
+
+    @classmethod
+    def load(
+        cls, encoder: str, cache_dir: Path, missions: Mapping[str, Mission], threads: int, loaded: Encoder | None = None
+    ) -> Self:
+        cv2.setNumThreads(1)  # The pictures are too small to gain from more.
+        cache = EncoderCache(encoder, cache_dir)
+        return cls(loaded or Encoder(cache, threads), MissionModel(missions, cache))
+
+    def trained(self, file: ModelFile | None) -> Self:
+        return replace(self, head=self.mission.bind(file) if file else None)
+
+    @property
+    def head_version(self) -> str:
+        return self.head.file.version if self.head else ""
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    missions: Sequence[str]
+    threshold: float | None = None
+    masks: Sequence[Polygon] = ()
+    path_weights: PathWeights = "signed"
+    zones: Sequence[Polygon] = ()
+    # These three are a camera's. With no baseline at all, not even an empty one, the scene detector does not run.
+    baseline: Baseline | None = None
+    false_alarms_per_day: float = 1.0
+    false_alarms: Sequence[suppression.Likeness] = ()
+    observe: bool = False  # Whether batches hold what a baseline learns from.
+    trace: bool = False  # Whether they hold what a head is trained on.
+
+
+@with_config(ser_json_bytes="base64", val_json_bytes="base64")
+@dataclass(slots=True)
+class Memory:
+    """All that the pipeline carries from one frame to the next. With it, another process gives the same scores."""
+
+    bars: Bars = field(default_factory=Bars)
+    motion: MotionMeter = field(default_factory=MotionMeter)
+    gate: Gate = field(default_factory=Gate)
+    mission: MissionMemory = field(default_factory=MissionMemory)
+    scenery: scene.SceneMemory = field(default_factory=scene.SceneMemory)
+    incident: EventTracker = field(default_factory=EventTracker)
+    tampering: EventTracker = field(default_factory=EventTracker)  # Apart, so that it can swallow no incident.
+    look: Floats | None = None
+    frame_s: float | None = None
+    moment: int = -1
+    alarm: float = 0.0
+    values: tuple[float, ...] = ()  # The last moment's score, classes and detectors.
+
+    @property
+    def open_events(self) -> list[Event]:
+        return [each.event for each in (self.incident, self.tampering) if each.event and each.confirmed]
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """What the frames since the last batch gave."""
+
+    rows: NDArray[np.float64]  # (frames, columns): time, score, each class, each detector
+    gaps: list[tuple[float, float, str]]
+    events: list[Event]
+    observations: list[Observation]
+    steps: list[Step]
+
+
+class Pipeline:
+    def __init__(
+        self, models: Models, options: Options, memory: Memory | None = None, turns: Turns | None = None
+    ) -> None:
+        """Pipelines that run side by side share `turns`."""
+        self.options, self.memory, self.view = options, memory or Memory(), View(options.zones, options.masks)
+        self.model, self.classes, threshold = models.mission.version, list(options.missions), THRESHOLD
+        self.detectors: list[Detector] = []
+        self._scene: scene.SceneDetector | None = None
+        if options.missions:
+            remembered = self.memory.mission
+            self.detectors += [
+                MissionDetector(models.mission, self.classes, remembered, options.path_weights, models.head)
+            ]
+            self.model = "+".join(filter(None, (models.head_version, self.model)))
+        if options.baseline:
+            self._scene = scene.SceneDetector(options.baseline, self.memory.scenery, self.view.name, self.view.hidden)
+            self.detectors.append(self._scene)
+            self.model += f"+scene-{scene.FORMULA}"
+            threshold = options.baseline.threshold(options.false_alarms_per_day)
+        self.threshold = threshold if options.threshold is None else options.threshold
+        self._encoder, self._turns = models.encoder, turns or Turns()
+        self._rows: list[tuple[float, ...]] = []
+        self._gaps: list[tuple[float, float, str]] = []
+        self._events: dict[UUID, Event] = {}
+        self._observations: list[Observation] = []
+        self._steps: list[Step] = []
+
+    def feed(self, frame: Frame, *, skip_moments: int = 0, arrived_s: float = 0) -> None:
+        """To save time, some moments after each analysed one may be skipped. Their frames carry its score."""
+        memory = self.memory
+        self._mind_gaps(frame)
+        moment = int(frame.t_s * MOMENTS_PER_S + 0.03)  # The margin absorbs containers that round to milliseconds.
+        if moment > memory.moment + skip_moments and not frame.damaged:
+            memory.moment = moment
+            with self._turns.desk(arrived_s):
+                self._analyse(frame)
+        memory.frame_s = frame.t_s
+        self._rows.append((frame.t_s, *(memory.values or [0.0] * (self._columns - 1))))
+
+    def _analyse(self, frame: Frame) -> None:
+        memory = self.memory
+        grey = self.view.grey(frame)
+        motion = memory.motion.measure(frame.t_s, grey)
+        urgency = memory.gate.urgency(frame.t_s, motion, memory.alarm)
+        with self._turns.take(urgency) if urgency else nullcontext(False) as may_look:
+            moment = self._moment(frame, grey, motion, self._look(frame, grey, motion) if may_look else None)
+            raw = [detector.read(moment) for detector in self.detectors]
+        readings = [suppression.quieten(each, memory.look, self.options.false_alarms) for each in raw]
+        memory.alarm = max(each.alarm for each in readings)
+        memory.values = (
+            max(each.score for each in readings),
+            *(score for each in readings for score in each.classes.values()),
+            *(each.score for each in readings),
+        )
+        self._track(frame, readings)
+        self._steps += [each.step for each in raw if each.step and self.options.trace]
+        if self._scene and self.options.observe and readings[-1].score == raw[-1].score:
+            # What was quietened is not learnt, so that undoing a suppression undoes all of it.
+            evidence = raw[0].evidence if readings[0].classes == raw[0].classes else {}
+            self._observations += self._scene.observe(moment, dict(evidence), raw[0].correction)
+
+    def _moment(self, frame: Frame, grey: Pixels, motion: Motion, look: Look | None) -> Moment:
+        def focus() -> Box | None:
+            picture = self._picture(grey)
+            part = self.memory.motion.focus(picture)
+            return part and part_of(picture, part)
+
+        def look_closer() -> Look | None:
+            part = focus()
+            return part and self._encoder.look(self.view.rgb(frame, part, self._encoder.side))
+
+        lowering = self._scene.lowering() if self._scene else {}
+        return Moment(frame.t_s, grey, motion, look, look_closer, focus, lambda: self.view.tint(frame), lowering)
+
+    def _look(self, frame: Frame, grey: Pixels, motion: Motion) -> Look:
+        memory, picture = self.memory, self._picture(grey)
+        memory.gate.looked(frame.t_s, motion, memory.alarm)
+        look = self._encoder.look(self.view.rgb(frame, picture, self._encoder.side), memory.motion.focus(picture))
+        memory.look = look.focused
+        return look
+
+    def _picture(self, grey: Pixels) -> Box:
+        return self.view.zoomed(self.memory.bars.inside(grey))
+
+    def _track(self, frame: Frame, readings: list[Reading]) -> None:
+        def peak(best: Reading) -> Peak:
+            # A mission says what it is, and the scene where and how, if it too finds something.
+            shown = next((each for each in readings if each.cue and each.score >= self.threshold), best)
+            paths = self.detectors[readings.index(best)].explain(best)
+            return Peak(frame.t_s, best.score, best.label, shown.box_xyxy, shown.reason, paths, frame.jpeg())
+
+        for tracker, tampered in ((self.memory.incident, False), (self.memory.tampering, True)):
+            own = [each for each in readings if (each.label == TAMPERING) == tampered]
+            if own or tracker.event:
+                # A threshold of zero asks for one event over the whole video, not for tampering that never ends.
+                threshold = self.threshold or THRESHOLD * tampered
+                self._note(tracker.update(frame.t_s, own or [Reading(0.0, "", 0.0)], threshold, peak))
+            if tracker.event and self._scene:
+                tracker.event.likeness.add(own, self.memory.look, self.threshold)
+
+    def _mind_gaps(self, frame: Frame) -> None:
+        last_s = self.memory.frame_s
+        if last_s is not None and frame.t_s - last_s > max(MERGE_S, 3 * frame.step_s):
+            self._gaps.append((last_s, frame.t_s, "no frames"))
+            if self.threshold > 0:
+                self.finish(frame.step_s)
+        elif frame.damaged:
+            goes_on = self._gaps and self._gaps[-1][1:] == (last_s, "damaged")
+            self._gaps.append(
+                (self._gaps.pop()[0] if goes_on else frame.t_s if last_s is None else last_s, frame.t_s, "damaged")
+            )
+
+    def finish(self, step_s: float) -> None:
+        """There are no more frames for now, so an open event ends with the last one."""
+        for tracker in (self.memory.incident, self.memory.tampering):
+            self._note(tracker.close((self.memory.frame_s or 0.0) + step_s))
+
+    def take(self) -> Batch:
+        rows = np.array(self._rows, np.float64).reshape(-1, self._columns).round(DECIMALS)
+        gaps = [(round(start, DECIMALS), round(end, DECIMALS), reason) for start, end, reason in self._gaps]
+        batch = Batch(rows, gaps, list(self._events.values()), self._observations, self._steps)
+        self._rows, self._gaps, self._events, self._observations, self._steps = [], [], {}, [], []
+        return batch
+
+    def _note(self, event: Event | None) -> None:
+        if event is not None:
+            self._events[event.id] = event
+
+    @property
+    def _columns(self) -> int:
+        return 2 + len(self.classes) + len(self.detectors)

@@ -1,0 +1,108 @@
+"""The Celery side: one worker for each queue, and beat."""
+
+import ctypes
+import multiprocessing
+import os
+import socket
+import warnings
+from uuid import UUID
+
+from celery import signals
+from celery.exceptions import SecurityWarning
+
+from app.settings import processors
+from app.store import broker
+from app.store.services import Services
+from app.store.tables import JobKind
+from workers import leases, upkeep
+
+SWEEP, SWEEP_EVERY_S = "oddsight.sweep", 2
+
+
+def serve(services: Services, name: str) -> None:
+    """`name` is a queue's, or `beat`."""
+    celery = services.celery
+    celery.set_default()
+    celery.conf.update(
+        worker_prefetch_multiplier=1,
+        worker_enable_remote_control=False,
+        beat_scheduler="celery.beat:Scheduler",  # In memory: there is nothing to remember.
+        beat_schedule={SWEEP: {"task": SWEEP, "schedule": SWEEP_EVERY_S, "options": {"queue": "interactive"}}},
+    )
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # Keeps the command's own logging.
+    warnings.simplefilter("ignore", SecurityWarning)  # It warns of pickle under root, and messages are JSON.
+    if name == "beat":
+        celery.Beat(quiet=True, redirect_stdouts=False, loglevel="WARNING").run()
+        return
+
+    stopping = multiprocessing.RawValue(ctypes.c_bool, False)  # Shared with the pool's processes.
+    signals.worker_shutting_down.connect(lambda **_: setattr(stopping, "value", True), weak=False)
+    kinds, pool, concurrency = _staff(services, name)
+
+    @celery.task(name=broker.RUN_JOB)  # type: ignore[untyped-decorator]
+    def run_job(job_id: str) -> None:
+        leases.run(services, UUID(job_id), kinds, lambda: stopping.value)
+
+    @celery.task(name=SWEEP)  # type: ignore[untyped-decorator]
+    def sweep() -> None:
+        upkeep.sweep(services)
+
+    celery.Worker(
+        hostname=f"{name}-{os.getpid()}@{socket.gethostname()}",
+        queues=[name],
+        pool_cls=pool,
+        concurrency=concurrency,
+        quiet=True,
+        redirect_stdouts=False,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    ).start()
+
+
+def _staff(services: Services, queue: str) -> tuple[dict[JobKind, leases.Work], str, int]:
+    """A queue's work, pool and size. Models load only in the pool's processes, since CUDA does not survive a fork."""
+    if queue == "videos":
+        from workers import analyse
+        from workers.loading import Loader
+
+        os.nice(5)  # An upload can wait, and a live camera cannot.
+        loader = Loader(services, services.settings.threads_per_video)
+        signals.worker_process_init.connect(lambda **_: loader.announce(queue), weak=False)
+        return {"analyse": analyse.work(loader)}, "prefork", services.settings.video_workers
+    if queue == "cameras":
+        from workers.live import watch
+        from workers.loading import Loader
+        from workers.turns import Turns
+
+        loader, turns = Loader(services, threads=1), Turns(processors())
+        loader.announce(queue)
+        return {"watch": watch.work(loader, turns)}, "threads", services.settings.cameras_per_worker
+    if queue == "train":
+        from workers.lab import jobs
+        from workers.loading import Loader
+
+        os.nice(15)
+        return jobs.work(Loader(services, threads=1)), "prefork", 1
+    if queue == "clips":
+        from workers import clips
+
+        os.nice(8)  # Somebody is waiting for it, so it gets a share even of a machine that is full.
+        return {"clip": clips.work()}, "prefork", 1
+    if queue == "describe":
+        from workers import describe, generate
+
+        return {"describe": describe.work(), "generate": generate.work()}, "prefork", 1
+    from workers import deliver, validate
+    from workers.live import probe
+
+    return (
+        {
+            "deliver": deliver.work(),
+            "probe": leases.Work(probe.probe),
+            "validate": leases.Work(validate.validate),
+            "purge": leases.Work(upkeep.purge),
+        },
+        "threads",
+        24,
+    )

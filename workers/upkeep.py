@@ -1,0 +1,37 @@
+"""Small chores that keep the rest honest."""
+
+import logging
+from datetime import timedelta
+
+from sqlalchemy import delete, func
+from sqlalchemy.exc import OperationalError
+
+from app.store import broker, cameras, jobs, notices, workers
+from app.store.services import Services
+from app.store.tables import Probe
+from workers.leases import Held
+
+log = logging.getLogger(__name__)
+
+
+def sweep(services: Services) -> None:
+    """Sends again whatever the broker lost or a dead worker dropped, and clears away what is stale."""
+    try:
+        with services.sessions.begin() as db:
+            cameras.mark_unwatched(db)
+        with services.sessions.begin() as db:
+            workers.forget(db)
+            notices.forget_old(db)
+            db.execute(delete(Probe).where(Probe.created_at < func.now() - timedelta(minutes=5)))
+            for queue in set(jobs.QUEUES.values()):
+                # A long queue behind busy workers has lost nothing, and must not grow.
+                if jobs.waiting(db, queue) > broker.queued(services.celery, queue):
+                    jobs.resend(db, queue)
+    except (OperationalError, *broker.BROKER_ERRORS) as error:
+        log.warning("Could not look for lost jobs: %s", error)
+
+
+def purge(held: Held) -> None:
+    held.services.blobs.purge(held.lease.subject_id)
+    with held.transaction() as db:
+        jobs.remove(db, "purge", held.lease.subject_id)
