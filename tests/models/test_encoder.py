@@ -1,0 +1,66 @@
+import json
+
+import cv2
+import numpy as np
+import pytest
+
+from app.settings import Settings
+from models.encoder import hardware
+from models.encoder.cache import EncoderCache
+from models.encoder.checkpoint import Checkpoint
+from models.encoder.runtime import Encoder
+from models.errors import OddsightError
+from tests.support import videos
+
+
+@pytest.fixture(scope="module")
+def cache():
+    return EncoderCache(Settings().encoder, Settings().cache_dir)
+
+
+@pytest.fixture(scope="module")
+def frames(footage):
+    paths = [*sorted(footage.glob("incidents/*.mp4")), *sorted(footage.glob("clips/*/*.mp4"))[::30]]
+    return np.stack([cv2.resize(videos.pictures(path, 0.5, 1)[0], (224, 224)) for path in paths])
+
+
+@pytest.fixture(scope="module")
+def reference(cache, frames):
+    import torch
+    import transformers
+
+    tower = transformers.SiglipVisionModel.from_pretrained(cache.checkpoint.folder, dtype=torch.float32)
+    with torch.inference_mode():
+        pixels = torch.from_numpy(frames).permute(0, 3, 1, 2) / 127.5 - 1
+        return torch.nn.functional.normalize(torch.cat([tower(each[None]).pooler_output for each in pixels])).numpy()
+
+
+@pytest.mark.parametrize(("precision", "least"), [(hardware.cpu_precision(), 0.99), ("uint8", 0.99), ("fp16", 0.999)])
+def test_every_real_frame_stays_close_to_pytorch_in_fp32(cache, frames, reference, precision, least):
+    encoder = Encoder(cache, 2, precision)
+    cosines = [encoder.look(frame).whole @ expected for frame, expected in zip(frames, reference, strict=True)]
+    assert min(cosines) >= least
+
+
+def test_runtime_names_the_provider_really_in_use(models):
+    expected = f"{hardware.CUDA} fp16" if hardware.has_gpu() else f"{hardware.CPU} {hardware.cpu_precision()}"
+    assert models.encoder.runtime == expected
+
+
+def test_focus_changes_only_the_focused_vector(models):
+    picture = next(videos.scene(1, size=(224, 224)))
+    plain, corner = models.encoder.look(picture), models.encoder.look(picture, (0.6, 0.3, 1, 0.7))
+    assert plain.focused == pytest.approx(plain.whole, abs=1e-5)
+    assert corner.whole == pytest.approx(plain.whole, abs=1e-5)
+    assert corner.focused @ plain.whole < 0.99
+
+
+def test_folder_has_the_fingerprint_of_the_name_it_came_from(cache):
+    assert Checkpoint.find(str(cache.checkpoint.folder)).fingerprint == cache.checkpoint.fingerprint
+
+
+def test_another_kind_of_model_is_refused_by_name(tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "clip"}))
+    (tmp_path / "model.safetensors").write_bytes(b"")
+    with pytest.raises(OddsightError, match=r"SigLIP.*clip"):
+        Checkpoint.find(str(tmp_path))
