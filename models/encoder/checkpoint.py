@@ -9,7 +9,7 @@ from typing import Literal
 from models import hub
 from models.errors import OddsightError
 
-Precision = Literal["int8", "uint8", "fp16", "fp32"]
+Precision = Literal["int8", "int8-paired", "fp16", "fp32"]
 SAMPLES, SAMPLE_BYTES = 256, 4096
 
 

@@ -41,6 +41,19 @@ def export(checkpoint: Checkpoint, precision: Precision, path: Path) -> None:
     onnx.save(tower.finish(tower.pool(tokens), checkpoint.side), path)
 
 
+def quantise(matrix: NDArray[np.float32], precision: Precision) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """(inputs, outputs) levels, and a scale for each output.
+
+    x86 without VNNI adds neighbouring products in 16 bits. With `int8-paired`, no two neighbours sum to more than 128,
+    so that cannot overflow, and less is lost than with seven bits for all.
+    """
+    peaks = np.abs(matrix).max(axis=1)
+    if precision == "int8-paired":
+        peaks = np.maximum(peaks, np.abs(matrix[:, ::2] + matrix[:, 1::2]).max(axis=1))
+    scales = np.maximum(peaks, 1e-12) / 127
+    return np.round(matrix.T / scales).astype(np.int8), scales
+
+
 class _Tower:
     """Collects nodes and constants. Tensors are (tokens, width) unless a comment says otherwise."""
 
@@ -122,12 +135,8 @@ class _Tower:
         levels = self.op("QuantizeLinear", x, steps, middles, axis=0)
         outputs = []
         for matrix, bias in layers:
-            scales = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / 127
-            zero = np.array(128 if self.precision == "uint8" else 0, self.precision)
-            rounded = (np.round(matrix.T / scales) + zero).astype(self.precision)
-            product = self.op(
-                "MatMulIntegerToFloat", levels, rounded, np.array(1.0), scales, middle, zero, domain=FUSED
-            )
+            rounded, scales = quantise(matrix, self.precision)
+            product = self.op("MatMulIntegerToFloat", levels, rounded, np.array(1.0), scales, middle, domain=FUSED)
             outputs.append(self.op("Add", self.op("Mul", product, step), bias))
         return outputs
 

@@ -5,9 +5,11 @@ from functools import cache
 
 import numpy as np
 import onnxruntime
+from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from models.encoder.checkpoint import Precision
+from models.encoder.export import quantise
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 
@@ -29,17 +31,21 @@ def has_gpu() -> bool:
 
 @cache
 def cpu_precision() -> Precision:
-    """Signed weights are twice as fast, but overflow on x86 without VNNI. Trying the worst case tells."""
-    size = 64
-    weights = numpy_helper.from_array(np.full((size, size), 127, np.int8), "weights")
+    """Full int8 weights overflow on x86 without VNNI. Trying each format's worst cases tells which is exact here."""
+    worst = np.concatenate([np.ones((16, 64)), np.eye(64) + np.eye(64, k=1), np.eye(64) + np.eye(64, k=2)])
+    formats: tuple[Precision, ...] = ("int8", "int8-paired")
+    return next((each for each in formats if _is_exact(quantise(worst.astype(np.float32), each)[0])), "fp32")
+
+
+def _is_exact(weights: NDArray[np.int8]) -> bool:
+    x = np.full((64, len(weights)), 255, np.uint8)
     graph = helper.make_graph(
         [helper.make_node("MatMulInteger", ["x", "weights"], ["y"])],
         "overflow",
-        [helper.make_tensor_value_info("x", TensorProto.UINT8, [size, size])],
-        [helper.make_tensor_value_info("y", TensorProto.INT32, [size, size])],
-        [weights],
+        [helper.make_tensor_value_info("x", TensorProto.UINT8, x.shape)],
+        [helper.make_tensor_value_info("y", TensorProto.INT32, None)],
+        [numpy_helper.from_array(weights, "weights")],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
-    session = onnxruntime.InferenceSession(model.SerializeToString(), providers=[CPU])
-    [product] = session.run(None, {"x": np.full((size, size), 255, np.uint8)})
-    return "int8" if (product == 255 * 127 * size).all() else "uint8"
+    [product] = onnxruntime.InferenceSession(model.SerializeToString(), providers=[CPU]).run(None, {"x": x})
+    return bool((product == x.astype(np.int32) @ weights).all())
