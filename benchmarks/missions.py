@@ -17,7 +17,7 @@ from models.describer.local import LocalModel
 from models.encoder.cache import EncoderCache
 from models.missions import conceptnet, generation, mission
 from workers.lab.tracing import Bench
-from workers.pipeline import Models
+from workers.loaded import Models
 
 NAMES = ("fighting", "people_falling")
 

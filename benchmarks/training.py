@@ -15,7 +15,7 @@ from models.missions import mission, trained
 from workers.lab import evaluate
 from workers.lab.tracing import Bench
 from workers.lab.train import Order, train
-from workers.pipeline import Models
+from workers.loaded import Models
 
 SEEDS = (0, 1, 2)
 

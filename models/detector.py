@@ -1,11 +1,11 @@
 """What every detector is given, and what it answers."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
-from models.arrays import Box, Pixels
+from models.arrays import Box, Floats, Pixels
 from models.heads.steps import Step
 from models.motion import Motion
 
@@ -50,11 +50,24 @@ class Reading:
     evidence: Mapping[str, float] = field(default_factory=dict)  # Each mission's own logit, before any lowering.
     step: Step | None = None  # What a trained head reads.
     correction: float = 0.0  # What a trained head has added to the highest logit.
+    anticipation: Sequence[float] = ()  # The score that it expects at each of its horizons.
+    known: bool = True  # False where it has no opinion, which is stored as no score.
 
     @property
     def kinds(self) -> Mapping[str, float]:
         """The score of each thing that it could raise an event for."""
         return self.classes or {self.cue or self.label: self.score}
+
+
+@dataclass(frozen=True, slots=True)
+class Surprise:
+    """What a baseline learns from a predictive detector's moment."""
+
+    kind: str
+    version: str
+    errors: Floats
+    logit: float
+    weights: dict[str, Floats]  # The camera's adapted ones, which gave these errors.
 
 
 class Detector(Protocol):

@@ -1,7 +1,7 @@
 """How well scores tell incidents from normal footage. All figures are percentages, or None where undefined."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +24,7 @@ class Scored:
     score: Values
     classes: Mapping[str, Values]
     threshold: float
+    anticipation: Mapping[str, Values] = field(default_factory=dict)  # By horizon, in seconds.
 
     @property
     def anomalous(self) -> bool:
@@ -99,6 +100,29 @@ def figures(videos: Sequence[Scored]) -> Figures:
         "mauc": _mean([auc(*pooled(videos, timed, label)) for label in labels_of(videos)]),
         "false_positive_rate": 100 * float(flagged.mean()) if len(flagged) else None,
     }
+
+
+def anticipation(videos: Sequence[Scored]) -> dict[str, Figures]:
+    """Whether an anomaly comes within each horizon: by the anticipation score, and by the present one as a forecast."""
+    timed, found = [video for video in videos if video.row.spans or not video.anomalous], {}
+    for horizon in timed[0].anticipation if timed else ():
+        coming = np.concatenate([_coming(video, float(horizon)) for video in timed])
+        still_normal = ~np.concatenate([video.truth for video in timed])
+        ahead = np.concatenate([video.anticipation[horizon] for video in timed])
+        present = np.concatenate([video.score for video in timed])
+        found[horizon] = {
+            "auc": auc(coming, ahead),
+            "present_auc": auc(coming, present),
+            "still_normal_auc": auc(coming[still_normal], ahead[still_normal]),
+            "still_normal_present_auc": auc(coming[still_normal], present[still_normal]),
+        }
+    return found
+
+
+def _coming(video: Scored, horizon_s: float) -> Values:
+    last = np.searchsorted(video.t_s, video.t_s + horizon_s + SLACK_S) - 1
+    so_far = np.cumsum(video.truth)
+    return np.asarray(so_far[last] > so_far)
 
 
 def labels_of(videos: Sequence[Scored]) -> list[str]:

@@ -115,7 +115,7 @@ def scan(
 
 @cli.command()
 def train(
-    kind: Literal["missiongnn", "mlp", "pca_rf", "rtfm"],
+    kind: Literal["missiongnn", "mlp", "pca_rf", "rtfm", "sa2d", "forward_backward"],
     datasets: Annotated[list[Path], typer.Argument(metavar="DATASET...", help="Folders with a labels.csv.")],
     out: Annotated[Path, typer.Option(dir_okay=False, help="The model file to write.")],
     paper: Annotated[bool, typer.Option("--paper", help="Use the paper's own sizes and settings.")] = False,
@@ -226,7 +226,7 @@ def prepare() -> None:
     """Download and prepare the models now, instead of at first use."""
     from models import hub
     from models.missions import mission
-    from workers.pipeline import Models
+    from workers.loaded import Models
 
     settings = _settings()
     logging.getLogger("models").setLevel(logging.WARNING)

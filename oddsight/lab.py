@@ -13,13 +13,14 @@ from rich.table import Table
 from rich.text import Text
 
 from app.settings import Settings, cores
+from models import model_files
 from models.datasets import features, importers, labels
 from models.errors import OddsightError
-from models.heads.file import ModelFile
+from models.heads.file import HeadFile
 from models.missions import mission
 from workers.lab import export
 from workers.lab.tracing import Bench
-from workers.pipeline import Models
+from workers.loaded import Models
 from workers.video.decoding import VideoError
 from workers.video.file import open_video
 
@@ -85,10 +86,10 @@ def train(settings: Settings, datasets: Sequence[Path], order: "Order", out: Pat
             draft.unlink(missing_ok=True)
     found = model.manifest.metrics
     print(f"Wrote {model.version} to {out}.")
-    if found["held_out_video_auc"] is not None:
+    if found.get("held_out_video_auc") is not None:
         untrained = f", and untrained {before:.1f}" if (before := found.get("untrained_video_auc")) else ""
         print(f"video_auc on held-out train rows: {found['held_out_video_auc']:.1f}{untrained}.")
-    if model.manifest.strength < 1:
+    if isinstance(model, HeadFile) and model.manifest.strength < 1:
         print(f"These rows do not prove a gain, so its correction counts {model.manifest.strength:.0%}. Add more rows.")
 
 
@@ -107,10 +108,10 @@ def evaluate(
     with _bench(settings) as bench:
         rows, reference = labels.read(dataset, bench.missions), None
         outcome = evaluate.score(
-            bench, rows, ModelFile.read(model) if model else None, protocol, scenes=not (model or against)
+            bench, rows, model_files.read(model) if model else None, protocol, scenes=not (model or against)
         )
         if against:
-            other = None if against == evaluate.UNTRAINED else ModelFile.read(Path(against))
+            other = None if against == evaluate.UNTRAINED else model_files.read(Path(against))
             reference = evaluate.score(bench, rows, other, protocol, scenes=False)
         report = evaluate.report(outcome, reference)
         if out:
@@ -142,6 +143,9 @@ def _print(report: dict[str, Any]) -> None:
         )
         table.add_row(Text("".join(filter(str.isprintable, name))), *cells)
     Console().print(table)
+    for horizon, each in (report["anticipation"] or {}).items():
+        shown = (f"{name} {value:.1f}" for name, value in each.items() if value is not None)
+        print(f"{horizon} s ahead: {', '.join(shown)}")
     for name, (low, high) in report["intervals"].items():
         print(f"{name}: {report[name]:.1f} (95% interval {low:.1f} to {high:.1f})", end="")
         if other := report["against"]:

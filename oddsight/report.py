@@ -57,8 +57,10 @@ def _plot(scanned: "Scanned") -> Figure:
     figure = Figure(figsize=(11, 3.8), layout="constrained")
     axes = figure.subplots()
     axes.fill_between(rows[:, 0], rows[:, 1], step="post", color="0.85", label="score")
-    lines = {name: rows[:, column] for column, (_, name) in enumerate(first.columns(), 2) if name != "mission"}
-    for name in sorted(lines, key=lambda name: -lines[name].max())[:PLOT_CLASSES]:
+    lines = {
+        name: rows[:, column] for column, name in enumerate([*first.classes, *first.detectors], 2) if name != "mission"
+    }
+    for name in sorted(lines, key=lambda name: -np.nan_to_num(lines[name]).max())[:PLOT_CLASSES]:
         axes.step(rows[:, 0], lines[name], where="post", linewidth=1.2, label=name)
     axes.axhline(first.threshold, color="0.3", linestyle="--", linewidth=1, label="threshold")
     for gap in scores.joined_gaps(parts):

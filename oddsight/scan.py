@@ -20,14 +20,15 @@ from app.settings import Settings, cores
 from app.store import missions
 from app.store.scores import Series
 from app.store.shapes import DescriptionOut, EventOut, ScoresOut
+from models import model_files
 from models.describer import prompting
 from models.errors import OddsightError
 from models.events import Event
-from models.heads.file import ModelFile
 from models.missions import mission
 from models.scene.baseline import LEAST_S, Baseline
 from workers import recording
-from workers.pipeline import Models, Options, Pipeline
+from workers.loaded import Models
+from workers.pipeline import Options, Pipeline
 from workers.video.decoding import Position, VideoError
 from workers.video.file import VideoFile, open_video
 
@@ -97,7 +98,7 @@ class _Scanner:
 
     @cached_property
     def _models(self) -> Models:
-        trained = ModelFile.read(self._request.model) if self._request.model else None
+        trained = model_files.read(self._request.model) if self._request.model else None
         return Models.load(self._settings.encoder, self._settings.cache_dir, self._known, min(cores(), 8)).trained(
             trained
         )
@@ -114,7 +115,9 @@ class _Scanner:
             return
         learnt = blank = Baseline(self._load(progress).encoder.fingerprint)
         for path in self._request.baselines:
-            pipeline = Pipeline(self._models, replace(self._options, baseline=blank, observe=True))
+            pipeline = Pipeline(
+                self._models, replace(self._options, baseline=replace(blank, habits=learnt.habits), observe=True)
+            )
             before_s = learnt.seconds
             try:
                 with _opened(path) as video:
@@ -144,7 +147,7 @@ class _Scanner:
                 parts += [stretch.series] if stretch.series else []
                 bookmarks.append(stretch.reached)
                 found |= {event.id: event for event in stretch.events}
-            warnings = video.warnings()
+            warnings = video.warnings() + pipeline.problems
         events = [
             EventOut(
                 id=event.id,

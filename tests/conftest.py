@@ -9,7 +9,7 @@ from models.missions import mission
 from tests.support import street, videos
 from tests.support.service import Service
 from tests.support.streams import Relay
-from workers.pipeline import Models
+from workers.loaded import Models
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -14,8 +14,9 @@ from app.store.services import Services
 from app.store.tables import Camera, Video
 from workers import keeping, recording
 from workers.leases import Held, Work
+from workers.loaded import Models
 from workers.loading import Loader
-from workers.pipeline import Memory, Models, Options, Pipeline
+from workers.pipeline import Memory, Options, Pipeline
 from workers.video.decoding import Position, VideoError
 from workers.video.file import open_video
 
@@ -48,7 +49,7 @@ def _analyse(loader: Loader, held: Held) -> None:
     services = held.services
     with services.sessions() as db:
         video = records.get(db, Video, held.lease.subject_id)
-    models = loader.models(InUse(video.own_missions, video.model_id))
+    models = loader.models(InUse(video.own_missions, list(map(UUID, video.model_ids))))
     with held.transaction() as db:
         video = records.get(db, Video, video.id)
         stored = jobs.read_checkpoint(db, held.lease)
@@ -72,7 +73,7 @@ def _analyse(loader: Loader, held: Held) -> None:
             with held.transaction() as db:
                 video = _store(db, services, models, records.get(db, Video, video.id), pipeline, stretch)
                 if stretch.last:
-                    video.warnings = source.warnings() + _warnings(video, pipeline, learnt_s)
+                    video.warnings = source.warnings() + pipeline.problems + _warnings(video, pipeline, learnt_s)
                     videos.end(db, video, "done")
                     continue
                 video.progress = round(min(source.progress, 0.999), 4)
@@ -94,6 +95,7 @@ def _options(db: Session, services: Services, models: Models, video: Video) -> O
         baseline=keeping.baseline(db, video.baseline_id, models),
         false_alarms_per_day=video.false_alarms_per_day,
         false_alarms=[] if teaches else keeping.false_alarms(db, judged, models),
+        predictors=video.predictors,
         observe=teaches,
     )
 

@@ -13,7 +13,8 @@ from models.events import Event
 from models.scene.baseline import Baseline
 from models.suppression import Likeness
 from workers import recording
-from workers.pipeline import Models, Pipeline
+from workers.loaded import Models
+from workers.pipeline import Pipeline
 
 BUDGETS = np.logspace(-3, 3, 61).tolist()  # False alarms a day, so that the API can show any budget's threshold.
 
@@ -42,7 +43,7 @@ def baseline(db: Session, baseline_id: UUID | None, models: Models) -> Baseline:
     """An empty one, where there is none."""
     row = db.get(tables.Baseline, baseline_id) if baseline_id else None
     known = Baseline.load(row.packed) if row else Baseline(models.encoder.fingerprint)
-    return known.under(models.encoder.fingerprint, models.head_version)
+    return known.under(models.encoder.fingerprint, models.versions)
 
 
 def store_baseline(db: Session, camera: tables.Camera, learnt: Baseline) -> UUID:

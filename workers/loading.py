@@ -11,11 +11,12 @@ from sqlalchemy.exc import SQLAlchemyError
 from app.store import blobs, missions, registry, workers
 from app.store.registry import InUse
 from app.store.services import Services
+from models import model_files
+from models.container import ModelError
 from models.encoder.runtime import Encoder
 from models.errors import OddsightError
-from models.heads.file import ModelError, ModelFile
 from models.missions.mission import Mission
-from workers.pipeline import Models
+from workers.loaded import Models
 
 ANNOUNCE_EVERY_S, KEPT = 3, 4
 
@@ -56,13 +57,12 @@ class Loader:
         settings = self._services.settings
         models = Models.load(settings.encoder, settings.cache_dir, self.missions(in_use), self._threads, self._encoder)
         self._encoder = models.encoder
-        try:
-            return models.trained(
-                ModelFile.load(self._services.blobs.read(blobs.original(in_use.model_id))) if in_use.model_id else None
-            )
-        except (ModelError, FileNotFoundError) as error:  # As after a change of encoder. Watching must not stop for it.
-            log.error("The active model cannot be used, so the untrained detector runs: %s", error)
-            return models
+        for model_id in in_use.model_ids:
+            try:
+                models = models.trained(model_files.load(self._services.blobs.read(blobs.original(model_id))))
+            except (ModelError, FileNotFoundError) as error:  # As after a change of encoder. Watching must go on.
+                log.error("The active model %s cannot be used, and is left out: %s", model_id, error)
+        return models
 
     def announce(self, queue: str) -> None:
         """Loads the models in the background, and from then on keeps saying that this process takes jobs."""

@@ -1,13 +1,11 @@
 """The one pipeline: frames in, scores and events out. It is causal, and its memory is constant."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Self
 from uuid import UUID
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import with_config
@@ -15,50 +13,25 @@ from pydantic import with_config
 from models import suppression
 from models.arrays import Box, Floats, Pixels
 from models.detector import TAMPERING, THRESHOLD, Detector, Moment, Reading
-from models.encoder.cache import EncoderCache
-from models.encoder.runtime import Encoder, Look
+from models.encoder.runtime import Look
 from models.events import MERGE_S, Event, EventTracker, Peak
 from models.gate import Gate
-from models.heads.file import ModelFile
-from models.heads.head import Head
 from models.heads.steps import Step
-from models.missions.detector import MissionDetector, MissionMemory, MissionModel
+from models.missions.detector import MissionDetector, MissionMemory
 from models.missions.graph import PathWeights
-from models.missions.mission import Mission
 from models.motion import Motion, MotionMeter
+from models.predictive.detector import PredictiveDetector, PredictiveMemory
+from models.predictive.predictors import Predictor
 from models.scene import detector as scene
 from models.scene.baseline import Baseline
 from models.scene.normal import Observation
+from workers.loaded import Models
 from workers.turns import Turns
 from workers.video.frame import Frame
 from workers.view import Bars, Polygon, View, part_of
 
 MOMENTS_PER_S = 10
 DECIMALS = 4
-
-
-@dataclass(frozen=True, slots=True)
-class Models:
-    """What is slow to load, and the same for every video."""
-
-    encoder: Encoder
-    mission: MissionModel
-    head: Head | None = None
-
-    @classmethod
-    def load(
-        cls, encoder: str, cache_dir: Path, missions: Mapping[str, Mission], threads: int, loaded: Encoder | None = None
-    ) -> Self:
-        cv2.setNumThreads(1)  # The pictures are too small to gain from more.
-        cache = EncoderCache(encoder, cache_dir)
-        return cls(loaded or Encoder(cache, threads), MissionModel(missions, cache))
-
-    def trained(self, file: ModelFile | None) -> Self:
-        return replace(self, head=self.mission.bind(file) if file else None)
-
-    @property
-    def head_version(self) -> str:
-        return self.head.file.version if self.head else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +45,9 @@ class Options:
     baseline: Baseline | None = None
     false_alarms_per_day: float = 1.0
     false_alarms: Sequence[suppression.Likeness] = ()
+    predictors: Sequence[str] | None = None  # None: all that are loaded. With "anticipation", that raises events.
+    alone: bool = False  # Whether only they run, as in an evaluation.
+    live: bool = False  # Whether frames cannot wait.
     observe: bool = False  # Whether batches hold what a baseline learns from.
     trace: bool = False  # Whether they hold what a head is trained on.
 
@@ -86,13 +62,14 @@ class Memory:
     gate: Gate = field(default_factory=Gate)
     mission: MissionMemory = field(default_factory=MissionMemory)
     scenery: scene.SceneMemory = field(default_factory=scene.SceneMemory)
+    predictive: dict[str, PredictiveMemory] = field(default_factory=dict)
     incident: EventTracker = field(default_factory=EventTracker)
     tampering: EventTracker = field(default_factory=EventTracker)  # Apart, so that it can swallow no incident.
     look: Floats | None = None
     frame_s: float | None = None
     moment: int = -1
     alarm: float = 0.0
-    values: tuple[float, ...] = ()  # The last moment's score, classes and detectors.
+    values: tuple[float, ...] = ()  # The last moment's score, classes, detectors and horizons.
 
     @property
     def open_events(self) -> list[Event]:
@@ -103,11 +80,15 @@ class Memory:
 class Batch:
     """What the frames since the last batch gave."""
 
-    rows: NDArray[np.float64]  # (frames, columns): time, score, each class, each detector
+    rows: NDArray[np.float64]  # (frames, columns): time, score, each class, each detector, each horizon
     gaps: list[tuple[float, float, str]]
     events: list[Event]
     observations: list[Observation]
     steps: list[Step]
+
+
+def moment_of(t_s: float) -> int:
+    return int(t_s * MOMENTS_PER_S + 0.03)  # The margin absorbs containers that round to milliseconds.
 
 
 class Pipeline:
@@ -116,7 +97,7 @@ class Pipeline:
     ) -> None:
         """Pipelines that run side by side share `turns`."""
         self.options, self.memory, self.view = options, memory or Memory(), View(options.zones, options.masks)
-        self.model, self.classes, threshold = models.mission.version, list(options.missions), THRESHOLD
+        versions, self.classes, threshold = [models.mission.version], list(options.missions), THRESHOLD
         self.detectors: list[Detector] = []
         self._scene: scene.SceneDetector | None = None
         if options.missions:
@@ -124,12 +105,18 @@ class Pipeline:
             self.detectors += [
                 MissionDetector(models.mission, self.classes, remembered, options.path_weights, models.head)
             ]
-            self.model = "+".join(filter(None, (models.head_version, self.model)))
-        if options.baseline:
+            versions[:0] = [models.head.file.version] if models.head else []
+        if options.baseline and not options.alone:
             self._scene = scene.SceneDetector(options.baseline, self.memory.scenery, self.view.name, self.view.hidden)
             self.detectors.append(self._scene)
-            self.model += f"+scene-{scene.FORMULA}"
+            versions.append(f"scene-{scene.FORMULA}")
             threshold = options.baseline.threshold(options.false_alarms_per_day)
+        wanted = options.predictors
+        chosen = [each for kind, each in models.predictors.items() if wanted is None or kind in wanted]
+        self._predictive = [self._predicting(each) for each in chosen]
+        self.detectors += self._predictive
+        self.horizons = [horizon for each in self._predictive for horizon in each.horizons]
+        self.model = "+".join([*versions, *(each.file.version for each in chosen)])
         self.threshold = threshold if options.threshold is None else options.threshold
         self._encoder, self._turns = models.encoder, turns or Turns()
         self._rows: list[tuple[float, ...]] = []
@@ -138,11 +125,27 @@ class Pipeline:
         self._observations: list[Observation] = []
         self._steps: list[Step] = []
 
+    @property
+    def problems(self) -> list[str]:
+        """Why a detector gives no score just now."""
+        return [each.problem for each in self._predictive if each.problem]
+
+    def _predicting(self, predictor: Predictor) -> PredictiveDetector:
+        kind, version, options = predictor.file.manifest.kind, predictor.file.version, self.options
+        if kind not in self.memory.predictive or self.memory.predictive[kind].version != version:
+            self.memory.predictive[kind] = PredictiveMemory(version)
+        baseline, forewarns = options.baseline or Baseline(""), "anticipation" in (options.predictors or ())
+        habit = baseline.habit(kind, version)
+        if options.live and not baseline.ready:
+            habit = replace(habit, errors={})
+        memory = self.memory.predictive[kind]
+        return PredictiveDetector(predictor, memory, habit, learning=options.observe, forewarns=forewarns)
+
     def feed(self, frame: Frame, *, skip_moments: int = 0, arrived_s: float = 0) -> None:
         """To save time, some moments after each analysed one may be skipped. Their frames carry its score."""
         memory = self.memory
         self._mind_gaps(frame)
-        moment = int(frame.t_s * MOMENTS_PER_S + 0.03)  # The margin absorbs containers that round to milliseconds.
+        moment = moment_of(frame.t_s)
         if moment > memory.moment + skip_moments and not frame.damaged:
             memory.moment = moment
             with self._turns.desk(arrived_s):
@@ -154,7 +157,7 @@ class Pipeline:
         memory = self.memory
         grey = self.view.grey(frame)
         motion = memory.motion.measure(frame.t_s, grey)
-        urgency = memory.gate.urgency(frame.t_s, motion, memory.alarm)
+        urgency = 0 if self.options.alone else memory.gate.urgency(frame.t_s, motion, memory.alarm)
         with self._turns.take(urgency) if urgency else nullcontext(False) as may_look:
             moment = self._moment(frame, grey, motion, self._look(frame, grey, motion) if may_look else None)
             raw = [detector.read(moment) for detector in self.detectors]
@@ -163,14 +166,23 @@ class Pipeline:
         memory.values = (
             max(each.score for each in readings),
             *(score for each in readings for score in each.classes.values()),
-            *(each.score for each in readings),
+            *(each.score if each.known else math.nan for each in readings),
+            *(score for each in readings for score in each.anticipation),
         )
         self._track(frame, readings)
         self._steps += [each.step for each in raw if each.step and self.options.trace]
-        if self._scene and self.options.observe and readings[-1].score == raw[-1].score:
-            # What was quietened is not learnt, so that undoing a suppression undoes all of it.
-            evidence = raw[0].evidence if readings[0].classes == raw[0].classes else {}
-            self._observations += self._scene.observe(moment, dict(evidence), raw[0].correction)
+        if self._scene and self.options.observe:
+            self._observe(self._scene, moment, raw, readings)
+
+    def _observe(self, scenery: scene.SceneDetector, moment: Moment, raw: list[Reading], kept: list[Reading]) -> None:
+        """What was quietened is not learnt, so that undoing a suppression undoes all of it."""
+        if any(before.score != after.score for before, after in zip(raw, kept, strict=True) if before.cue):
+            return
+        evidence = raw[0].evidence if kept[0].classes == raw[0].classes else {}
+        calm = not (self.options.live and self.memory.open_events)
+        for observation in scenery.observe(moment, dict(evidence), raw[0].correction):
+            found = (each.observe(moment.t_s, calm=calm, wait=not self.options.live) for each in self._predictive)
+            self._observations.append(replace(observation, surprises=[one for each in found for one in each]))
 
     def _moment(self, frame: Frame, grey: Pixels, motion: Motion, look: Look | None) -> Moment:
         def focus() -> Box | None:
@@ -241,4 +253,4 @@ class Pipeline:
 
     @property
     def _columns(self) -> int:
-        return 2 + len(self.classes) + len(self.detectors)
+        return 2 + len(self.classes) + len(self.detectors) + len(self.horizons)

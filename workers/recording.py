@@ -85,7 +85,7 @@ def series_of(pipeline: Pipeline, batch: Batch) -> Series | None:
     if not len(batch.rows):
         return None
     detectors, gaps = [each.name for each in pipeline.detectors], [Gap(*gap) for gap in batch.gaps]
-    return Series(pipeline.model, pipeline.threshold, pipeline.classes, detectors, batch.rows, gaps)
+    return Series(pipeline.model, pipeline.threshold, pipeline.classes, detectors, batch.rows, gaps, pipeline.horizons)
 
 
 def fields_of(pipeline: Pipeline, event: Event) -> dict[str, Any]:

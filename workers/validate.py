@@ -7,12 +7,15 @@ import numpy as np
 from app.store import blobs, jobs, records
 from app.store.services import Services
 from app.store.tables import Model
+from models import model_files
+from models.container import ModelError
 from models.encoder.cache import EncoderCache
 from models.errors import OddsightError
-from models.heads.file import ModelError, ModelFile
 from models.heads.steps import Steps
 from models.missions import mission
 from models.missions.detector import MissionModel
+from models.predictive import predictors
+from models.predictive.file import PredictorFile
 from workers.leases import Held
 
 
@@ -32,8 +35,11 @@ def check(services: Services, content: bytes) -> dict[str, Any]:
     """The registry's columns for this file."""
     found: dict[str, Any] = {"problem": None}
     try:
-        file = ModelFile.load(content)
+        file = model_files.load(content)
         found |= {"version": file.version, "manifest": file.manifest.model_dump()}
+        if isinstance(file, PredictorFile):
+            predictors.load(file)
+            return found
         encoder = EncoderCache(services.settings.encoder, services.settings.cache_dir)
         head = MissionModel(mission.bundled(), encoder).bind(file)
         trial = head.logits_of(Steps.of_features(np.eye(2, file.manifest.width, dtype=np.float32)))

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 import numpy as np
@@ -23,6 +23,7 @@ from app.store.tables import Camera, Suppression, Transport
 router = APIRouter(prefix="/cameras", tags=["cameras"])
 
 SILENT_AFTER = timedelta(seconds=45)  # Longer than a living worker takes to say so itself.
+Predicting = Literal["sa2d", "forward_backward", "anticipation"]
 Login = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 
 
@@ -46,6 +47,9 @@ class CameraIn(ConnectionIn):
     describe: bool = Field(True, description="Whether each live event gets a sentence.")
     missions: Annotated[list[Name], Field(max_length=200)] | None = Field(
         None, examples=[None], description="Null: the defaults. Empty: none."
+    )
+    predictors: Annotated[list[Predicting], Field(max_length=3)] | None = Field(
+        None, examples=[None], description="Null: all that have an active model. `anticipation` lets that raise events."
     )
     threshold: Share | None = Field(None, examples=[None], description="Overrides the calibrated one.")
     false_alarms_per_day: float = Field(1, ge=0.001, le=1000)
@@ -78,6 +82,7 @@ class CameraOut(CameraBrief):
     scenario: str | None
     describe: bool
     missions: list[str] | None
+    predictors: list[Predicting] | None
     threshold: float | None
     false_alarms_per_day: float
     zones: list[list[tuple[float, float]]]
@@ -106,8 +111,8 @@ def _shown(db: Session, camera: Camera, request: Request) -> CameraOut:
             derived |= {"status": "offline", "status_detail": cameras.UNWATCHED, "analysed_fps": None}
     if learnt := camera.baseline:
         # A threshold that was fitted to another model's scores gives way to the prior.
-        model, (budgets, fitted, prior) = registry.active(db), np.array(learnt.thresholds).T
-        current = learnt.model == (model.version if model else "")
+        budgets, fitted, prior = np.array(learnt.thresholds).T
+        current = learnt.model == registry.versions(db)
         thresholds = fitted if current else prior
         derived["baseline"] = BaselineOut(
             seconds=round(sum(learnt.seconds_by_light.values()), 1),

@@ -16,7 +16,7 @@ from app.store.tables import Dataset, Evaluation, Model, Task, Training, VideoSt
 
 router = APIRouter(tags=["training"])
 
-Kind = Literal["missiongnn", "mlp", "pca_rf", "rtfm"]
+Kind = Literal["missiongnn", "mlp", "pca_rf", "rtfm", "sa2d", "forward_backward"]
 Protocol = Literal["causal", "paper"]
 FORM = incoming.named_file("A ZIP of a folder with a `labels.csv`.")
 

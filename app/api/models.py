@@ -1,5 +1,6 @@
 """The registry of trained models."""
 
+from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
 
@@ -14,7 +15,7 @@ from app.api.parameters import Body, Connected, Cursor, Database, Limit, Page
 from app.store import blobs, jobs, pages, records, registry
 from app.store.services import Services
 from app.store.shapes import Shape
-from app.store.tables import Evaluation, Model
+from app.store.tables import Evaluation, Model, Trainable
 
 router = APIRouter(prefix="/models", tags=["models"])
 
@@ -29,11 +30,13 @@ class ModelOut(Shape):
     version: str | None = Field(examples=["missiongnn-3f9a1c20be"], description="An event's `model` starts with it.")
     manifest: dict[str, Any] | None = Field(description="Its kind, encoder, missions, calibration and metrics.")
     problem: str | None = Field(examples=[None], description="Why it cannot be activated.")
+    detector: Trainable = Field(description="The one that it is for. Each has one active model.")
     active: bool = False
 
 
 class ActiveOut(Shape):
-    model: ModelOut | None = Field(description="Null: the untrained detector.")
+    model: ModelOut | None = Field(description="The `mission` detector's. Null: it is untrained.")
+    predictors: list[ModelOut] = Field(description="Those of `sa2d` and `forward_backward`.")
 
 
 class ComparisonIn(Body):
@@ -41,12 +44,12 @@ class ComparisonIn(Body):
     protocol: Protocol = "causal"
 
 
-def _shown(model: Model, active_id: UUID | None) -> ModelOut:
-    return ModelOut.model_validate(model).model_copy(update={"active": model.id == active_id})
+def _shown(model: Model, active_ids: Mapping[Trainable, UUID]) -> ModelOut:
+    return ModelOut.model_validate(model).model_copy(update={"active": model.id in active_ids.values()})
 
 
 def _read(db: Session, model_id: UUID) -> ModelOut:
-    return _shown(records.get(db, Model, model_id), registry.active_id(db))
+    return _shown(records.get(db, Model, model_id), registry.active_ids(db))
 
 
 async def _checked(services: Services, model_id: UUID) -> ModelOut:
@@ -73,20 +76,20 @@ async def register_model(request: Request, services: Connected) -> ModelOut:
 
 @router.get("")
 def list_models(db: Database, cursor: Cursor = None, limit: Limit = 100) -> Page[ModelOut]:
-    (rows, next_cursor), active_id = pages.read(db, select(Model), cursor, limit), registry.active_id(db)
-    return Page(items=[_shown(row, active_id) for row in rows], next_cursor=next_cursor)
+    (rows, next_cursor), active_ids = pages.read(db, select(Model), cursor, limit), registry.active_ids(db)
+    return Page(items=[_shown(row, active_ids) for row in rows], next_cursor=next_cursor)
 
 
 @router.get("/active")
 def read_active_model(db: Database) -> ActiveOut:
-    model = registry.active(db)
-    return ActiveOut(model=model and _shown(model, model.id))
+    shown = {detector: _read(db, model_id) for detector, model_id in registry.active_ids(db).items()}
+    return ActiveOut(model=shown.pop("mission", None), predictors=list(shown.values()))
 
 
 @router.delete("/active")
-def deactivate_model(db: Database) -> ActiveOut:
-    """Goes back to the untrained detector. This too can be rolled back."""
-    registry.activate(db, None)
+def deactivate_model(db: Database, detector: Trainable = "mission") -> ActiveOut:
+    """`mission` is untrained again, and another detector is switched off. This too can be rolled back."""
+    registry.use(db, detector, None)
     return read_active_model(db)
 
 
@@ -116,10 +119,9 @@ async def validate_model(model_id: UUID, services: Connected) -> ModelOut:
 
 @router.post("/{model_id}/compare", status_code=202)
 def compare_model(model_id: UUID, body: ComparisonIn, db: Database) -> EvaluationOut:
-    """Starts an evaluation of this model beside the one that is active."""
-    return evaluate(
-        db, Evaluation(model_id=model_id, compare=True, against_id=registry.active_id(db), **body.model_dump())
-    )
+    """Starts an evaluation of this model beside the one that is active for its detector."""
+    against_id = registry.active_ids(db).get(records.get(db, Model, model_id).detector)
+    return evaluate(db, Evaluation(model_id=model_id, compare=True, against_id=against_id, **body.model_dump()))
 
 
 @router.post("/{model_id}/activate")

@@ -12,7 +12,7 @@ from app.store.tables import Camera, Mission
 
 Definitions = dict[str, dict[str, Any]]
 MOST = 100
-RESERVED = ("normal", "anomaly", "unusual_activity", "tampering", "mission", "scene")
+RESERVED = ("normal", "anomaly", "unusual_activity", "tampering", "mission", "scene", "sa2d", "forward_backward")
 
 
 def seed(db: Session, bundled: Definitions) -> None:

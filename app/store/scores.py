@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -29,8 +29,9 @@ class Series:
     threshold: float
     classes: list[str]
     detectors: list[str]
-    rows: NDArray[np.float64]  # (frames, columns): time, score, each class, each detector
+    rows: NDArray[np.float64]  # (frames, columns): time, score, each class, each detector, each horizon. NaN: no score.
     gaps: list[Gap]
+    horizons: list[str] = field(default_factory=list)
 
     @property
     def t(self) -> NDArray[np.float64]:
@@ -40,9 +41,13 @@ class Series:
     def score(self) -> NDArray[np.float64]:
         return self.rows[:, 1]
 
-    def columns(self) -> dict[tuple[str, str], NDArray[np.float64]]:
-        names = [("classes", name) for name in self.classes] + [("detectors", name) for name in self.detectors]
-        return dict(zip(names, self.rows[:, 2:].T, strict=True))
+    def columns(self) -> dict[tuple[str, str], NDArray[Any]]:
+        """Where there is no score, None."""
+        groups = {"classes": self.classes, "detectors": self.detectors, "anticipation": self.horizons}
+        names = [(group, name) for group, names in groups.items() for name in names]
+        values: Any = self.rows[:, 2:].T
+        missing = np.isnan(values)
+        return dict(zip(names, np.where(missing, None, values) if missing.any() else values, strict=True))
 
     def only(self, which: Any) -> "Series":
         return replace(self, rows=self.rows[which])
@@ -60,6 +65,7 @@ def append(db: Session, source: Source, series: Series, bookmark: bytes | None =
             threshold=series.threshold,
             classes=series.classes,
             detectors=series.detectors,
+            horizons=series.horizons,
             gaps=[[gap.from_s, gap.to_s, gap.reason] for gap in series.gaps],
             packed=zlib.compress(series.rows.T.astype("<f8").tobytes()),  # By column, where values repeat.
         )
@@ -86,7 +92,7 @@ def read(db: Session, source: Source, from_s: float = -math.inf, to_s: float = m
         for chunk in chunks:
             rows = np.frombuffer(zlib.decompress(chunk.packed), "<f8").reshape(-1, chunk.frames).T
             gaps = [Gap(start, end, reason) for start, end, reason in chunk.gaps if end >= from_s and start <= to_s]
-            series = Series(chunk.model, chunk.threshold, chunk.classes, chunk.detectors, rows, gaps)
+            series = Series(chunk.model, chunk.threshold, chunk.classes, chunk.detectors, rows, gaps, chunk.horizons)
             yield series.only((series.t >= from_s) & (series.t <= to_s))
         after_s = chunks[-1].last_s
 

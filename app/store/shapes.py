@@ -32,11 +32,13 @@ class ScoresOut(Shape):
     gaps: list[GapOut]
     classes: dict[str, list[float | None]] = Field(examples=[{"fire": [0.01, 0.01]}])
     detectors: dict[str, list[float | None]] = Field(examples=[{"mission": [0.02, 0.03]}])
-    anticipation: None = None
+    anticipation: dict[str, list[float | None]] | None = Field(
+        None, examples=[None], description="For each horizon in seconds, the score that `forward_backward` expects."
+    )
 
     @classmethod
     def of(cls, parts: Sequence[scores.Series], next_from: float | None = None) -> "ScoresOut":
-        named: dict[str, dict[str, list[float | None]]] = {"classes": {}, "detectors": {}}
+        named: dict[str, dict[str, list[float | None]]] = {"classes": {}, "detectors": {}, "anticipation": {}}
         columns = [part.columns() for part in parts]
         for group, name in dict.fromkeys(key for each in columns for key in each):
             values = named[group][name] = []
@@ -51,6 +53,7 @@ class ScoresOut(Shape):
             gaps=[GapOut.model_validate(gap) for gap in scores.joined_gaps(parts)],
             classes=named["classes"],
             detectors=named["detectors"],
+            anticipation=named["anticipation"] or None,
         )
 
 
@@ -141,7 +144,7 @@ def scores_csv(parts: Iterable[scores.Series]) -> Iterator[str]:
         columns, blank = part.columns(), np.full(len(part.rows), None)
         if names is None:
             names = list(columns)
-            yield _csv([["t", "score", "threshold", *(_inert(name) for _, name in names), "gap"]])
+            yield _csv([["t", "score", "threshold", *(_heading(*name) for name in names), "gap"]])
         reasons = blank.copy()
         for gap in part.gaps:
             reasons[(part.t > gap.from_s) & (part.t <= gap.to_s)] = gap.reason
@@ -155,6 +158,10 @@ def scores_csv(parts: Iterable[scores.Series]) -> Iterator[str]:
         yield _csv(zip(*(column.tolist() for column in table), strict=True))
     if names is None:
         yield _csv([["t", "score", "threshold", "gap"]])
+
+
+def _heading(group: str, name: str) -> str:
+    return f"anticipation_{name}" if group == "anticipation" else name
 
 
 def _inert(cell: Any) -> Any:

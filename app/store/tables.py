@@ -1,7 +1,7 @@
 """The tables. A change here needs a migration; a test compares the two."""
 
 from datetime import UTC, datetime
-from typing import Any, ClassVar, Literal, cast
+from typing import Any, ClassVar, Literal, cast, get_args
 from uuid import UUID, uuid4
 
 from sqlalchemy import BigInteger, DateTime, Double, ForeignKey, Index, MetaData, Text, UniqueConstraint, func, text
@@ -26,6 +26,7 @@ JobKind = Literal[
     "train",
     "evaluate",
 ]
+Trainable = Literal["mission", "sa2d", "forward_backward"]  # Each of these detectors has one active model.
 Purpose = Literal["analyse", "baseline"]
 CameraStatus = Literal["idle", "connecting", "learning", "watching", "offline"]
 Transport = Literal["tcp", "udp"]
@@ -49,7 +50,7 @@ class Base(DeclarativeBase):
         datetime: DateTime(timezone=True),
         list[Any]: JSONB(none_as_null=True),
         dict[str, Any]: JSONB(none_as_null=True),
-        **dict.fromkeys((Role, VideoStatus, Verdict, Readiness, JobKind, Purpose), Text),
+        **dict.fromkeys((Role, VideoStatus, Verdict, Readiness, JobKind, Purpose, Trainable), Text),
         **dict.fromkeys((CameraStatus, Transport, NoticeType, DeliveryStatus), Text),
     }
 
@@ -92,11 +93,17 @@ class Model(Record):
     manifest: Mapped[dict[str, Any] | None]
     problem: Mapped[str | None]
 
+    @property
+    def detector(self) -> Trainable:
+        kind = (self.manifest or {}).get("kind")
+        return cast(Trainable, kind) if kind in get_args(Trainable) else "mission"
+
 
 class Activation(Base):
     __tablename__ = "activations"
 
     id: Mapped[int] = mapped_column(primary_key=True)
+    detector: Mapped[Trainable]
     model_id: Mapped[UUID | None] = mapped_column(ForeignKey("models.id", ondelete="CASCADE"))
 
 
@@ -202,7 +209,7 @@ class Baseline(Record):
     provisional: Mapped[bool]
     seconds_by_light: Mapped[dict[str, Any]]
     thresholds: Mapped[list[Any]]  # False alarms a day, the threshold, and the prior threshold.
-    model: Mapped[str]  # The version of the trained model that the thresholds are for.
+    model: Mapped[str]  # The versions of the trained models that the thresholds are for.
     packed: Mapped[bytes] = mapped_column(deferred=True)
 
 
@@ -214,6 +221,7 @@ class Camera(Connection, Record):
     scenario: Mapped[str | None]
     describe: Mapped[bool]
     missions: Mapped[list[Any] | None]
+    predictors: Mapped[list[Any] | None]
     threshold: Mapped[float | None]
     false_alarms_per_day: Mapped[float]
     zones: Mapped[list[Any]]
@@ -253,11 +261,12 @@ class Video(Record):
     masks: Mapped[list[Any]]
     purpose: Mapped[Purpose]
     own_missions: Mapped[dict[str, Any]]
-    model_id: Mapped[UUID | None] = mapped_column(ForeignKey("models.id", ondelete="SET NULL"), index=True)
+    model_ids: Mapped[list[Any]]
     # Its camera, and that camera's settings and baseline as they were when it was accepted.
     camera_id: Mapped[UUID | None] = mapped_column(ForeignKey("cameras.id", ondelete="SET NULL"), index=True)
     baseline_id: Mapped[UUID | None] = mapped_column(ForeignKey("baselines.id", ondelete="SET NULL"), index=True)
     zones: Mapped[list[Any]] = mapped_column(default=list)
+    predictors: Mapped[list[Any] | None]
     false_alarms_per_day: Mapped[float | None]
 
     status: Mapped[VideoStatus] = mapped_column(default="queued")
@@ -291,6 +300,7 @@ class ScoreChunk(Base):
     threshold: Mapped[float]
     classes: Mapped[list[Any]]
     detectors: Mapped[list[Any]]
+    horizons: Mapped[list[Any]]
     gaps: Mapped[list[Any]]
     packed: Mapped[bytes]
     bookmark: Mapped[bytes | None]  # Lets a decoder carry on just after this chunk.

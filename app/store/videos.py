@@ -21,10 +21,10 @@ def pin(db: Session, video: Video, asked_missions: list[str] | None) -> None:
         asked_missions = camera.missions if asked_missions is None else asked_missions
         video.threshold = camera.threshold if video.threshold is None else video.threshold
         video.zones, video.masks = camera.zones, [*camera.masks, *video.masks]
-        video.false_alarms_per_day = camera.false_alarms_per_day
+        video.false_alarms_per_day, video.predictors = camera.false_alarms_per_day, camera.predictors
         video.baseline_id = camera.baseline.id if camera.baseline else None
     in_use = registry.in_use(db)
-    video.own_missions, video.model_id = in_use.own_missions, in_use.model_id
+    video.own_missions, video.model_ids = in_use.own_missions, list(map(str, in_use.model_ids))
     video.missions = missions.choose(missions.definitions(db, in_use.own_missions), asked_missions)
     if not (video.missions or video.camera_id):
         raise InvalidError("missions: none is on by default, so name some.")

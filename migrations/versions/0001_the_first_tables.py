@@ -20,6 +20,7 @@ def upgrade() -> None:
         sa.Column("scenario", sa.Text(), nullable=True),
         sa.Column("describe", sa.Boolean(), nullable=False),
         sa.Column("missions", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
+        sa.Column("predictors", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
         sa.Column("threshold", sa.Double(), nullable=True),
         sa.Column("false_alarms_per_day", sa.Double(), nullable=False),
         sa.Column("zones", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
@@ -191,6 +192,7 @@ def upgrade() -> None:
     op.create_table(
         "activations",
         sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("detector", sa.Text(), nullable=False),
         sa.Column("model_id", sa.Uuid(), nullable=True),
         sa.ForeignKeyConstraint(
             ["model_id"], ["models.id"], name=op.f("activations_model_id_fkey"), ondelete="CASCADE"
@@ -235,10 +237,11 @@ def upgrade() -> None:
         sa.Column("masks", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("purpose", sa.Text(), nullable=False),
         sa.Column("own_missions", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
-        sa.Column("model_id", sa.Uuid(), nullable=True),
+        sa.Column("model_ids", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("camera_id", sa.Uuid(), nullable=True),
         sa.Column("baseline_id", sa.Uuid(), nullable=True),
         sa.Column("zones", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
+        sa.Column("predictors", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
         sa.Column("false_alarms_per_day", sa.Double(), nullable=True),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("progress", sa.Double(), nullable=False),
@@ -256,14 +259,12 @@ def upgrade() -> None:
             ["baseline_id"], ["baselines.id"], name=op.f("videos_baseline_id_fkey"), ondelete="SET NULL"
         ),
         sa.ForeignKeyConstraint(["camera_id"], ["cameras.id"], name=op.f("videos_camera_id_fkey"), ondelete="SET NULL"),
-        sa.ForeignKeyConstraint(["model_id"], ["models.id"], name=op.f("videos_model_id_fkey"), ondelete="SET NULL"),
         sa.PrimaryKeyConstraint("id", name=op.f("videos_pkey")),
         sa.UniqueConstraint("idempotency_key", name=op.f("videos_idempotency_key_key")),
     )
     op.create_index(op.f("videos_baseline_id_index"), "videos", ["baseline_id"], unique=False)
     op.create_index(op.f("videos_camera_id_index"), "videos", ["camera_id"], unique=False)
     op.create_index(op.f("videos_created_at_id_index"), "videos", ["created_at", "id"], unique=False)
-    op.create_index(op.f("videos_model_id_index"), "videos", ["model_id"], unique=False)
     op.create_table(
         "events",
         sa.Column("id", sa.Uuid(), nullable=False),
@@ -316,6 +317,7 @@ def upgrade() -> None:
         sa.Column("threshold", sa.Double(), nullable=False),
         sa.Column("classes", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("detectors", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
+        sa.Column("horizons", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("gaps", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("packed", sa.LargeBinary(), nullable=False),
         sa.Column("bookmark", sa.LargeBinary(), nullable=True),

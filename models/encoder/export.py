@@ -5,18 +5,17 @@ tokens ruin. Writing the graph lets every token have its own scale, which needs 
 """
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 from safetensors import safe_open
 
 from models.encoder.checkpoint import Checkpoint, Precision
+from models.onnx_graph import FUSED, GraphWriter
 
 Affine = tuple[NDArray[np.float32], NDArray[np.float32]]
-FUSED = "com.microsoft"
 GELU_DIP = 0.17
 
 
@@ -54,26 +53,12 @@ def quantise(matrix: NDArray[np.float32], precision: Precision) -> tuple[NDArray
     return np.round(matrix.T / scales).astype(np.int8), scales
 
 
-class _Tower:
-    """Collects nodes and constants. Tensors are (tokens, width) unless a comment says otherwise."""
+class _Tower(GraphWriter):
+    """Tensors are (tokens, width) unless a comment says otherwise."""
 
     def __init__(self, weights: dict[str, NDArray[np.float32]], precision: Precision, heads: int) -> None:
+        super().__init__(np.float16 if precision == "fp16" else np.float32)
         self.weights, self.precision, self.heads = weights, precision, heads
-        self.real = np.dtype(np.float16 if precision == "fp16" else np.float32)
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[onnx.TensorProto] = []
-
-    def op(self, kind: str, *inputs: str | NDArray[Any], domain: str = "", **attributes: Any) -> str:
-        names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
-        output = f"{kind}_{len(self.nodes)}"
-        self.nodes.append(helper.make_node(kind, names, [output], domain=domain, **attributes))
-        return output
-
-    def constant(self, value: NDArray[Any]) -> str:
-        name = f"constant_{len(self.constants)}"
-        stored = value.astype(self.real) if value.dtype.kind == "f" else value
-        self.constants.append(numpy_helper.from_array(stored, name))
-        return name
 
     def as_real(self, x: str) -> str:
         return self.op("Cast", x, to=helper.np_dtype_to_tensor_dtype(self.real))
@@ -141,12 +126,10 @@ class _Tower:
         return outputs
 
     def finish(self, vector: str, side: int) -> onnx.ModelProto:
-        self.nodes.append(helper.make_node("Cast", [vector], ["vectors"], to=TensorProto.FLOAT))
+        self.op("Cast", vector, output="vectors", to=TensorProto.FLOAT)
         inputs = [
             helper.make_tensor_value_info("pixels", TensorProto.UINT8, [side, side, 3]),
             helper.make_tensor_value_info("focus", TensorProto.FLOAT, ["views", "tokens"]),
         ]
         outputs = [helper.make_tensor_value_info("vectors", TensorProto.FLOAT, ["views", None])]
-        graph = helper.make_graph(self.nodes, "image_tower", inputs, outputs, self.constants)
-        versions = [helper.make_opsetid("", 18), helper.make_opsetid(FUSED, 1)]
-        return helper.make_model(graph, opset_imports=versions, ir_version=9)
+        return self.model(inputs, outputs)

@@ -2,6 +2,8 @@
 
 import ctypes
 from functools import cache
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -12,6 +14,19 @@ from models.encoder.checkpoint import Precision
 from models.encoder.export import quantise
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+
+
+def open_session(graph: Path | bytes, threads: int, *, gpu: bool) -> onnxruntime.InferenceSession:
+    """With `gpu`, on CUDA where there is one."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # Spinning would starve the decoder.
+    providers: list[Any] = [CPU]
+    if gpu and has_gpu():
+        onnxruntime.preload_dlls()  # The CUDA libraries that came with PyTorch.
+        providers.insert(0, (CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}))
+    return onnxruntime.InferenceSession(graph, options, providers=providers)
 
 
 def best_precision() -> Precision:
@@ -47,5 +62,5 @@ def _is_exact(weights: NDArray[np.int8]) -> bool:
         [numpy_helper.from_array(weights, "weights")],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
-    [product] = onnxruntime.InferenceSession(model.SerializeToString(), providers=[CPU]).run(None, {"x": x})
+    [product] = open_session(model.SerializeToString(), 1, gpu=False).run(None, {"x": x})
     return bool((product == x.astype(np.int32) @ weights).all())

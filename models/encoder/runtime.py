@@ -50,12 +50,4 @@ class Encoder:
 
 
 def _open(cache: EncoderCache, precision: Precision, threads: int) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 3
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # Spinning would starve the decoder.
-    providers = [hardware.CPU]
-    if precision == "fp16" and hardware.has_gpu():
-        onnxruntime.preload_dlls()  # The CUDA libraries that came with PyTorch.
-        providers.insert(0, hardware.CUDA)
-    return onnxruntime.InferenceSession(cache.graph(precision), options, providers=providers)
+    return hardware.open_session(cache.graph(precision), threads, gpu=precision == "fp16")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from models.arrays import Floats
 from models.datasets.labels import ANOMALY
 from models.heads import forest, layers, missiongnn, mlp, rtfm
-from models.heads.file import ModelFile
+from models.heads.file import HeadFile
 from models.heads.manifest import Manifest
 from models.heads.missiongnn import Wiring
 from models.heads.steps import Steps, windows
@@ -20,7 +20,7 @@ AT_ONCE = 512
 
 
 class Head:
-    def __init__(self, file: ModelFile, graphs: Mapping[str, Graph]) -> None:
+    def __init__(self, file: HeadFile, graphs: Mapping[str, Graph]) -> None:
         self.file, self.manifest, self.graphs = file, file.manifest, graphs
         self.reads_moments = self.manifest.kind == "missiongnn"  # The others change their mind only at a look.
         self.window = {"missiongnn": missiongnn.WINDOW, "rtfm": rtfm.WINDOW}.get(self.manifest.kind, 1)

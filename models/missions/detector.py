@@ -12,7 +12,7 @@ from models.arrays import Floats
 from models.detector import Moment, Reading, ReasoningPath, to_score
 from models.encoder.cache import EncoderCache
 from models.encoder.runtime import Look
-from models.heads.file import ModelFile
+from models.heads.file import HeadFile
 from models.heads.head import Head
 from models.heads.steps import Step
 from models.missions import trained, vocabulary
@@ -47,7 +47,7 @@ class MissionModel:
         inputs = json.dumps([FORMULA, self.fingerprint, everyday(), definitions], sort_keys=True)
         self.version = f"mission-{hashlib.sha256(inputs.encode()).hexdigest()[:10]}"
 
-    def bind(self, file: ModelFile) -> Head:
+    def bind(self, file: HeadFile) -> Head:
         file.check_encoder(self.fingerprint, self.vocabulary.normal.shape[1])
         return Head(file, self.graphs)
 

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 
 from models.arrays import Floats
 from models.detector import to_logit, to_score
+from models.predictive.habit import Habit
 from models.scene.light import Light
 from models.scene.normal import HALF_LIFE_S, LOGITS, Footage, Normal, Observation, lasting, quantile, tally
 
@@ -30,7 +31,8 @@ class Baseline:
     # The highest logit of each block of ten seconds, scored before that block was learnt.
     tail: Floats = field(default_factory=lambda: np.zeros(len(LOGITS), np.float32))
     tail_s: float = 0.0
-    model: str = ""  # The trained model behind the tail.
+    model: str = ""  # The trained models behind the tail.
+    habits: dict[str, Habit] = field(default_factory=dict)  # For each kind of predictive model.
     format: Literal[1] = 1
 
     @property
@@ -43,10 +45,15 @@ class Baseline:
 
     def under(self, encoder: str, model: str) -> "Baseline":
         """Another model's tail means nothing, nor do another encoder's looks and scores. Movement stays."""
-        if encoder == self.encoder:
-            return self if model == self.model else Baseline(encoder, self.view, self.ready, self.normals, model=model)
-        normals = {light: replace(normal, looks=[], evidence={}) for light, normal in self.normals.items()}
-        return Baseline(encoder, self.view, self.ready, normals, model=model)
+        if (encoder, model) == (self.encoder, self.model):
+            return self
+        normals = self.normals
+        if encoder != self.encoder:
+            normals = {light: replace(normal, looks=[], evidence={}) for light, normal in normals.items()}
+        return Baseline(encoder, self.view, self.ready, normals, model=model, habits=self.habits)
+
+    def habit(self, kind: str, version: str) -> Habit:
+        return _of_version(self.habits.get(kind), version)
 
     def normal(self, light: Light) -> Normal | None:
         """Until this light is known well enough, the best-known one stands in."""
@@ -67,7 +74,7 @@ class Baseline:
         return round(to_score(logit), 4)
 
     def learn(self, observations: Sequence[Observation], view: str, ready_after_s: float = LEAST_S) -> "Baseline":
-        normals, tail, tail_s = dict(self.normals), self.tail, self.tail_s
+        normals, habits, tail, tail_s = dict(self.normals), dict(self.habits), self.tail, self.tail_s
         if view != self.view:
             normals = {light: replace(normal, looks=[]) for light, normal in normals.items()}
         for light, group in itertools.groupby(observations, lambda each: each.light):
@@ -78,7 +85,10 @@ class Baseline:
                     tail = tail * np.float32(0.5 ** (lesson_s / HALF_LIFE_S)) + _block_peaks(normal, lesson)
                     tail_s += lesson_s
                 normals[light] = normal.learn(lesson)
-        learnt = replace(self, view=view, normals=normals, tail=tail, tail_s=tail_s)
+                for kind, version in dict.fromkeys((s.kind, s.version) for each in lesson for s in each.surprises):
+                    found = [(s, each.step_s) for each in lesson for s in each.surprises if s.version == version]
+                    habits[kind] = _of_version(habits.get(kind), version).learn(light, *zip(*found, strict=True))
+        learnt = replace(self, view=view, normals=normals, habits=habits, tail=tail, tail_s=tail_s)
         return replace(
             learnt, ready=self.ready or learnt.seconds >= ready_after_s - 0.25
         )  # A first moment has no step.
@@ -99,6 +109,10 @@ class Baseline:
 _JSON = TypeAdapter(Baseline)
 
 
+def _of_version(habit: Habit | None, version: str) -> Habit:
+    return habit if habit and habit.version == version else Habit(version)
+
+
 def _block_peaks(normal: Normal, lesson: Sequence[Observation]) -> Floats:
     footage = Footage().then(lesson)
     missions = [
@@ -106,7 +120,8 @@ def _block_peaks(normal: Normal, lesson: Sequence[Observation]) -> Floats:
         + each.correction
         for each in lesson
     ]
+    others = [max([own, *(s.logit for s in each.surprises)]) for own, each in zip(missions, lesson, strict=True)]
     scene = normal.logits(footage.lasting_departures(normal.traffic)).max(axis=1)
     starts = np.arange(0, len(lesson), BLOCK_MOMENTS)
-    peaks = np.maximum.reduceat(np.maximum(scene, lasting(np.array(missions, np.float32))), starts)
+    peaks = np.maximum.reduceat(np.maximum(scene, lasting(np.array(others, np.float32))), starts)
     return tally(peaks, np.add.reduceat(footage.steps_s, starts))

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from models.arrays import Floats
+from models.detector import Surprise
 from models.scene import tampering
 from models.scene.light import Light
 from models.scene.tracks import CELLS, Movement
@@ -46,6 +47,7 @@ class Observation:
     look: Floats | None
     background: Floats | None
     correction: float = 0.0  # What a trained model added to the highest of them.
+    surprises: Sequence[Surprise] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from models import metrics
 from models.datasets.features import Features
 from models.datasets.labels import ANOMALY, NORMAL
 from models.datasets.tables import DatasetError
-from models.heads.file import ModelFile
+from models.heads.file import HeadFile
 from models.heads.head import Head
 from models.heads.manifest import Kind, Manifest
 from models.missions.graph import Graph
@@ -35,7 +35,7 @@ def fit(
     steps: int | None,
     seed: int,
     report: Callable[[float], None],
-) -> ModelFile:
+) -> HeadFile:
     """`graphs` are those of the missions that it is to score."""
     manifest, normal = _manifest(kind, videos, labels, graphs, paper), np.array(labels) == NORMAL
     recipe = (PAPER if paper else SMALL).get(kind, PLAIN)
@@ -46,12 +46,12 @@ def fit(
     folds = [fold for fold in range(FOLDS) if (normal & (fold_of == fold)).any() or manifest.corrects]
     folds = folds if manifest.corrects else folds[:1]
 
-    def fitted(chosen: np.ndarray, turn: int) -> ModelFile:
+    def fitted(chosen: np.ndarray, turn: int) -> HeadFile:
         steps, taught = [videos[index].steps for index in chosen], [labels[index] for index in chosen]
         lesson = Lesson(
             manifest, steps, taught, graphs, recipe, seed, lambda done: report((turn + done) / (len(folds) + 1))
         )
-        return ModelFile(manifest, FITS[kind](lesson))
+        return HeadFile(manifest, FITS[kind](lesson))
 
     held_out = {}
     for turn, fold in enumerate(folds):
@@ -61,7 +61,7 @@ def fit(
     about = {"videos": len(videos), "seed": seed, "steps": recipe.steps}
     calibration = _calibration(manifest, normal[list(held_out)], *np.array(list(held_out.values())).T)
     weights = fitted(np.arange(len(videos)), len(folds)).weights
-    return ModelFile(Manifest.model_validate(manifest.model_dump() | calibration | {"training": about}), weights)
+    return HeadFile(Manifest.model_validate(manifest.model_dump() | calibration | {"training": about}), weights)
 
 
 def _manifest(

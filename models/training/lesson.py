@@ -12,6 +12,7 @@ from models.heads.layers import Weights
 from models.heads.manifest import Manifest
 from models.heads.steps import Steps
 from models.missions.graph import Graph
+from models.training.device import tensor
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,10 +37,6 @@ class Lesson:
         squares = np.mean([np.square(video.looks - means.mean(axis=0)).mean(axis=0) for video in self.videos], axis=0)
         # Shrunk towards the mean, so that a dimension that hardly varies is not blown up.
         return {"mean": means.mean(axis=0), "deviation": np.sqrt(squares + squares.mean() + 1e-12)}
-
-
-def tensor(array: Any) -> Any:
-    return torch.as_tensor(array, device="cuda" if torch.cuda.is_available() else "cpu")
 
 
 def descend(lesson: Lesson, loss_at: Callable[[Weights, int], Any], size: int = 0) -> Weights:

@@ -9,7 +9,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits, dropout, softp
 from models.datasets.labels import NORMAL
 from models.heads import layers, rtfm
 from models.heads.layers import Weights
-from models.training.lesson import Lesson, descend, tensor
+from models.training.device import tensor
+from models.training.lesson import Lesson, descend
 
 VIDEOS, TOP = 16, 3  # Of each kind in a batch; the segments that stand for a video.
 MARGIN, SMOOTHNESS, SPARSITY = 100.0, 8e-4, 8e-3

@@ -9,7 +9,8 @@ from models.datasets.labels import NORMAL
 from models.heads import head, missiongnn, mlp
 from models.heads.layers import Weights
 from models.heads.steps import windows
-from models.training.lesson import Lesson, descend, tensor
+from models.training.device import tensor
+from models.training.lesson import Lesson, descend
 
 VIDEOS, FRAMES = 16, 8  # A batch of 128.
 DECAY, SMOOTHING = 0.9999, 0.001

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from models.heads.file import ModelFile
+from models import model_files
 from tests.support import street
 from tests.support.service import command, eventually
 
@@ -105,7 +105,7 @@ def test_model_is_compared_activated_and_rolled_back_and_events_name_it(
     assert service.http.delete(f"/v1{path}").status_code == 409
     ahead = [service.upload(long_video) for _ in range(3)]
     pinned = service.upload(short_video, threshold="0")
-    assert service.send("POST", "/admin/models/rollback") == {"model": None}
+    assert service.send("POST", "/admin/models/rollback") == {"model": None, "predictors": []}
     for video_id in ahead:
         service.send("DELETE", f"/videos/{video_id}")
     assert model_behind(service, pinned).startswith(f"{model['version']}+mission-")
@@ -122,9 +122,35 @@ def test_live_camera_takes_up_an_activated_model_on_the_same_connection(service,
     assert relay.connections(player.url) == 1
 
 
+def test_predictive_models_train_as_jobs_and_run_side_by_side_on_a_live_camera(service, relay, walking, short_video):
+    content = zipped({"a.mp4": walking.read_bytes(), "labels.csv": "file,split,label\na.mp4,train,normal"})
+    ids = [post_file(service, "datasets", content).json()["id"]]
+    kinds = ("sa2d", "forward_backward")
+    for training in [service.send("POST", "/admin/trainings", kind=kind, dataset_ids=ids, steps=3) for kind in kinds]:
+        service.send("POST", f"/admin/models/{done(service, 'trainings', training)['model_id']}/activate")
+    try:
+        with relay.play(walking) as player:
+            camera_id = service.add_camera(url=player.url, missions=[])
+
+            def latest():
+                scores = service.get(f"/cameras/{camera_id}/scores")
+                return all(scores["detectors"].get(kind, [None])[-1] is not None for kind in kinds) and scores
+
+            scores = eventually(latest, 150)
+            service.send("DELETE", f"/cameras/{camera_id}")
+        assert scores["detectors"]["sa2d"][0] is None
+        assert list(scores["anticipation"]) == ["0.5", "1.0", "1.5", "2.0", "2.5", "3.0"]
+        elsewhere = service.analyse(short_video, masks="[[0, 0, 1, 0.9]]")
+        assert "not trained on this view" in elsewhere["warnings"][0]
+    finally:
+        for each in service.get("/admin/models/active")["predictors"]:
+            service.send("DELETE", f"/admin/models/active?detector={each['detector']}")
+            service.send("DELETE", f"/admin/models/{each['id']}")
+
+
 def test_bad_model_is_refused_with_the_cause_and_the_active_one_stays(service, model):
     good = service.http.get(f"/v1/admin/models/{model['id']}/content").content
-    file = ModelFile.load(good)
+    file = model_files.load(good)
     foreign = replace(file, manifest=file.manifest.model_copy(update={"encoder": "0123456789abcdef"})).dump()
     copy = post_file(service, "models", good).json()
     service.send("POST", f"/admin/models/{model['id']}/activate")

@@ -35,7 +35,9 @@ def reference(cache, frames):
         return torch.nn.functional.normalize(torch.cat([tower(each[None]).pooler_output for each in pixels])).numpy()
 
 
-@pytest.mark.parametrize(("precision", "least"), [*dict.fromkeys([(hardware.cpu_precision(), 0.99), ("int8-paired", 0.99)]), ("fp16", 0.999)])
+@pytest.mark.parametrize(
+    ("precision", "least"), [*dict.fromkeys([(hardware.cpu_precision(), 0.99), ("int8-paired", 0.99)]), ("fp16", 0.999)]
+)
 def test_every_real_frame_stays_close_to_pytorch_in_fp32(cache, frames, reference, precision, least):
     encoder = Encoder(cache, 2, precision)
     cosines = [encoder.look(frame).whole @ expected for frame, expected in zip(frames, reference, strict=True)]

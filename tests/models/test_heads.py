@@ -10,9 +10,9 @@ import pytest
 import torch
 from safetensors.numpy import save
 
-from models import metrics
+from models import metrics, model_files
+from models.container import ModelError
 from models.heads import missiongnn
-from models.heads.file import ModelError, ModelFile
 from models.heads.layers import elu, standardise
 from models.missions import trained
 from models.training.fit import fit
@@ -49,7 +49,7 @@ def test_video_labels_alone_teach_which_videos_and_when(models, model, kind):
 
 @pytest.mark.parametrize(("kind", "paper"), [*KINDS, ("missiongnn", True), ("rtfm", True)])
 def test_stored_model_scores_frames_as_it_scores_their_features(models, model, running, kind, paper):
-    loaded = ModelFile.load(model(kind, paper).dump())
+    loaded = model_files.load(model(kind, paper).dump())
     live = analyse(models.trained(loaded), running)
     steps, _, step_of = tracing._trace(running, Pipeline(models, Options(DEFAULTS, trace=True)), lambda: None)
     logits = np.max(list(models.mission.bind(loaded).logits_of(steps).values()), axis=0)
@@ -157,4 +157,4 @@ def torch_file():
 )
 def test_bad_file_is_refused_with_its_cause(models, model, spoil, cause):
     with pytest.raises(ModelError, match=cause):
-        models.trained(ModelFile.load(spoil(model("mlp"))))
+        models.trained(model_files.load(spoil(model("mlp"))))

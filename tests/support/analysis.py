@@ -31,13 +31,13 @@ class Analysis:
         return self.rows[:, 1]
 
 
-def learn(models, *paths, known=None, **options):
+def learn(models, *paths, known=None, missions=DEFAULTS, **options):
     """A baseline from these videos."""
     blank = Baseline(models.encoder.fingerprint)
     learnt = known or blank
     for path in paths:
         with path.open("rb") as file, open_video(file) as video:
-            pipeline = Pipeline(models, Options(DEFAULTS, baseline=known or blank, observe=True, **options))
+            pipeline = Pipeline(models, Options(missions, baseline=known or blank, observe=True, **options))
             seen = [each for stretch in recording.stretches(video, pipeline, 60) for each in stretch.observations]
         learnt = learnt.learn(seen, pipeline.view.name)
     return learnt
@@ -45,8 +45,9 @@ def learn(models, *paths, known=None, **options):
 
 def analyse(models, path, missions=DEFAULTS, **options):
     with path.open("rb") as file, open_video(file) as video:
-        stretches = list(recording.stretches(video, Pipeline(models, Options(missions, **options)), every_s=0.1))
-        warnings = video.warnings()
+        pipeline = Pipeline(models, Options(missions, **options))
+        stretches = list(recording.stretches(video, pipeline, every_s=0.1))
+        warnings = video.warnings() + pipeline.problems
     parts = [each.series for each in stretches if each.series]
     events = {event.id: event for each in stretches for event in each.events}
     rows = np.concatenate([part.rows for part in parts])

@@ -1,7 +1,7 @@
 """Scores a dataset's `test` rows, and reports how well that went. The command and the job both do it this way."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -11,13 +11,16 @@ from models.datasets.features import Features
 from models.datasets.labels import NORMAL, Row
 from models.datasets.tables import DatasetError
 from models.detector import THRESHOLD
-from models.heads.file import ModelFile
+from models.heads.file import HeadFile
 from models.heads.head import Head
 from models.metrics import Scored
+from models.model_files import ModelFile
+from models.predictive.file import PredictorFile
 from models.scene.baseline import Baseline
 from workers import recording
 from workers.lab import tracing
 from workers.lab.tracing import Bench
+from workers.loaded import Models
 from workers.pipeline import DECIMALS, Options, Pipeline
 
 Protocol = Literal["causal", "paper"]
@@ -35,16 +38,23 @@ def score(bench: Bench, rows: Sequence[Row], model: ModelFile | None, protocol: 
     """With `scenes`, a scene's normal train rows are its baseline, as they would be a camera's."""
     if not (tests := [row for row in rows if row.split == "test"]):
         raise DatasetError("There are no test rows.")
+    if isinstance(model, PredictorFile):
+        found = _predicted(bench, rows, tests, model)
+    else:
+        found = _recognised(bench, rows, tests, model, scenes=scenes)
+    videos = [metrics.as_in_the_papers(found[row]) if protocol == "paper" else found[row] for row in tests]
+    return Outcome(model.version if model else UNTRAINED, protocol, videos)
+
+
+def _recognised(
+    bench: Bench, rows: Sequence[Row], tests: Sequence[Row], model: HeadFile | None, *, scenes: bool
+) -> dict[Row, Scored]:
     missions = list(dict.fromkeys([*bench.missions_for(rows), *(model.manifest.missions if model else [])]))
     missions = [name for name in missions if name in bench.missions]
-    baselines = _baselines(bench, rows, missions) if scenes else {}
+    baselines = _baselines(bench, bench.load, rows, missions) if scenes else {}
 
     def watch(row: Row, check: Callable[[], None]) -> Scored:
-        pipeline = Pipeline(bench.load(), Options(missions, baseline=baselines[row.scene]))
-        table = np.concatenate([each.series.rows for each in tracing.run(row.path, pipeline, check) if each.series])
-        return Scored(
-            row, table[:, 0], table[:, 1], dict(zip(missions, table[:, 2:].T, strict=False)), pipeline.threshold
-        )
+        return _watch(row, Pipeline(bench.load(), Options(missions, baseline=baselines[row.scene])), check)
 
     watched = [row for row in tests if row.has_pixels and row.scene in baselines]
     found = dict(zip(watched, bench.each("Scoring", watched, watch), strict=True))
@@ -52,8 +62,29 @@ def score(bench: Bench, rows: Sequence[Row], model: ModelFile | None, protocol: 
     head = Head(model, bench.load().mission.graphs if model.manifest.kind == "missiongnn" else {}) if model else None
     for row, features in zip(others, bench.features(others, missions), strict=True):
         found[row] = _from_features(row, features, head)
-    videos = [metrics.as_in_the_papers(found[row]) if protocol == "paper" else found[row] for row in tests]
-    return Outcome(model.version if model else UNTRAINED, protocol, videos)
+    return found
+
+
+def _predicted(bench: Bench, rows: Sequence[Row], tests: Sequence[Row], model: PredictorFile) -> dict[Row, Scored]:
+    """A scene's normal train rows are what the model adapts from, and is calibrated on."""
+    models = bench.load().trained(model)
+    baselines = _baselines(bench, lambda: models, rows, [])
+
+    def watch(row: Row, check: Callable[[], None]) -> Scored:
+        if not row.has_pixels:
+            raise row.fault("this kind of model scores videos, not features.")
+        return _watch(row, Pipeline(models, Options([], baseline=baselines.get(row.scene), alone=True)), check)
+
+    return dict(zip(tests, bench.each("Scoring", tests, watch), strict=True))
+
+
+def _watch(row: Row, pipeline: Pipeline, check: Callable[[], None]) -> Scored:
+    table = np.concatenate([each.series.rows for each in tracing.run(row.path, pipeline, check) if each.series])
+    if pipeline.problems:
+        raise row.fault(pipeline.problems[0])
+    classes = dict(zip(pipeline.classes, table[:, 2:].T, strict=False))
+    ahead = dict(zip(pipeline.horizons, np.nan_to_num(table.T[table.shape[1] - len(pipeline.horizons) :]), strict=True))
+    return Scored(row, table[:, 0], table[:, 1], classes, pipeline.threshold, ahead)
 
 
 def report(outcome: Outcome, reference: Outcome | None = None) -> dict[str, Any]:
@@ -66,6 +97,7 @@ def report(outcome: Outcome, reference: Outcome | None = None) -> dict[str, Any]
         **figures,
         "intervals": {name: metrics.interval(each) for name, each in resamples.items()},
         **metrics.breakdown(videos),
+        "anticipation": metrics.anticipation(videos) or None,
         "against": None,
     }
     if reference:
@@ -82,19 +114,21 @@ def report(outcome: Outcome, reference: Outcome | None = None) -> dict[str, Any]
     return rounded
 
 
-def _baselines(bench: Bench, rows: Sequence[Row], missions: list[str]) -> dict[str, Baseline]:
+def _baselines(
+    bench: Bench, load: Callable[[], Models], rows: Sequence[Row], missions: list[str]
+) -> dict[str, Baseline]:
     tested = {row.scene for row in rows if row.split == "test" and row.has_pixels} - {""}
     normal = [
         row for row in rows if (row.split, row.label) == ("train", NORMAL) and row.has_pixels and row.scene in tested
     ]
     if not normal:
         return {}
-    blank = Baseline(bench.load().encoder.fingerprint)
+    blank = Baseline(load().encoder.fingerprint)
 
     def learn(first: Row, check: Callable[[], None]) -> Baseline:
         learnt = blank
         for row in (row for row in normal if row.scene == first.scene):
-            pipeline = Pipeline(bench.load(), Options(missions, baseline=blank, observe=True))
+            pipeline = Pipeline(load(), Options(missions, baseline=replace(blank, habits=learnt.habits), observe=True))
             with tracing.blaming(row):
                 learnt = recording.teach(learnt, pipeline, tracing.run(row.path, pipeline, check))
         return learnt

@@ -17,9 +17,11 @@ from app.settings import cores
 from app.store import blobs, records, registry, tasks
 from app.store.errors import ConflictError, NotFoundError
 from app.store.tables import Dataset, Evaluation, JobKind, Model, Task, Training
+from models import model_files
+from models.container import ModelError
 from models.datasets import labels
 from models.datasets.tables import DatasetError
-from models.heads.file import ModelError, ModelFile
+from models.model_files import ModelFile
 from workers import validate
 from workers.lab import archives, export, verdicts
 from workers.lab.tracing import Bench
@@ -40,7 +42,7 @@ def work(loader: Loader) -> dict[JobKind, Work]:
                 task, in_use = records.get(db, table, held.lease.subject_id), registry.in_use(db)
             try:
                 with _scratch(held) as folder:
-                    run(_Run(held, table, loader, registry.InUse(in_use.own_missions, None), folder), task)
+                    run(_Run(held, table, loader, registry.InUse(in_use.own_missions, []), folder), task)
             except _NotYetError:
                 held.release(2, None)
 
@@ -87,7 +89,7 @@ class _Run:
 
     def model(self, model_id: UUID | None) -> ModelFile | None:
         try:
-            return ModelFile.load(self.services.blobs.read(blobs.original(model_id))) if model_id else None
+            return model_files.load(self.services.blobs.read(blobs.original(model_id))) if model_id else None
         except FileNotFoundError:
             raise ModelError("Its model was deleted.") from None
 

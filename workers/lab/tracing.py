@@ -19,7 +19,8 @@ from models.errors import OddsightError
 from models.heads.steps import Steps
 from models.missions.mission import Mission
 from workers import recording
-from workers.pipeline import Models, Options, Pipeline
+from workers.loaded import Models
+from workers.pipeline import Options, Pipeline
 from workers.video.file import open_video
 
 Result = TypeVar("Result")
@@ -42,10 +43,10 @@ class Bench:
         return [name for name, mission in self.missions.items() if mission.default or name in labelled]
 
     def each(
-        self, stage: str, rows: Sequence[Row], work: Callable[[Row, Callable[[], None]], Result]
+        self, stage: str, rows: Sequence[Row], work: Callable[[Row, Callable[[], None]], Result], encodes: bool = True
     ) -> Iterator[Result]:
         """Runs `work(row, check)` on several rows at once. A failure names its row, and stops the others."""
-        if any(row.has_pixels for row in rows):
+        if encodes and any(row.has_pixels for row in rows):
             self.load()
         done, stopped = 0, False
 

@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from models.datasets.labels import Row
 from models.datasets.tables import DatasetError
-from models.heads.file import ModelFile
 from models.heads.manifest import Kind
+from models.model_files import ModelFile
+from models.predictive.file import PredictorKind
+from models.training import predictive
 from models.training.fit import fit
+from workers.lab import takes
 from workers.lab.tracing import Bench
 
 
 @dataclass(frozen=True, slots=True)
 class Order:
-    kind: Kind
+    kind: Kind | PredictorKind
     paper: bool = False
     steps: int | None = None
     seed: int = 0
@@ -23,6 +27,10 @@ def train(bench: Bench, rows: Sequence[Row], order: Order) -> ModelFile:
     taught = [row for row in rows if row.split == "train"]
     if not taught:
         raise DatasetError("There are no train rows.")
+    report = partial(bench.report, "Training")
+    if order.kind in ("sa2d", "forward_backward"):
+        found = takes.read(bench, taught)
+        return predictive.fit(order.kind, found, paper=order.paper, steps=order.steps, seed=order.seed, report=report)
     videos = list(bench.features(taught, bench.missions_for(rows)))
     for row, video in zip(taught, videos, strict=True):
         if video.encoder != videos[0].encoder:
@@ -42,5 +50,5 @@ def train(bench: Bench, rows: Sequence[Row], order: Order) -> ModelFile:
         paper=order.paper,
         steps=order.steps,
         seed=order.seed,
-        report=lambda done: bench.report("Training", done),
+        report=report,
     )

@@ -31,7 +31,7 @@ class _Setup:
     """All that an operator, or another job, can change while the camera is watched."""
 
     in_use: registry.InUse
-    missions: list[str] | None
+    detectors: tuple[list[str] | None, list[str] | None]  # missions, predictors
     view: tuple[list[Any], list[Any], int]  # zones, masks, resets
     sensitivity: tuple[float | None, float]
     baseline_id: UUID | None
@@ -41,7 +41,7 @@ class _Setup:
     def of(cls, db: Session, camera: Camera) -> "_Setup":
         return cls(
             registry.in_use(db),
-            camera.missions,
+            (camera.missions, camera.predictors),
             (camera.zones, camera.masks, camera.resets),
             (camera.threshold, camera.false_alarms_per_day),
             camera.baseline.id if camera.baseline else None,
@@ -151,7 +151,7 @@ class Shift:
         if setup.view != before.view:
             memory = Memory(incident=memory.incident, tampering=memory.tampering, frame_s=memory.frame_s)
             self._lessons = Lessons(self._services.settings.learning_s)
-        elif (setup.missions, setup.in_use) != (before.missions, before.in_use):
+        elif (setup.detectors, setup.in_use) != (before.detectors, before.in_use):
             memory = replace(memory, mission=MissionMemory(), gate=Gate(), moment=-1, values=())
         self._pipeline = self._build(db, camera, memory)
 
@@ -166,6 +166,8 @@ class Shift:
             self._baseline,
             camera.false_alarms_per_day,
             keeping.false_alarms(db, self._setup.false_alarm_ids, self._models),
+            predictors=camera.predictors,
+            live=True,
             observe=True,
         )
         return Pipeline(self._models, options, memory, self._turns)
@@ -186,6 +188,6 @@ class Shift:
 
     def _detail(self) -> str | None:
         if self._baseline.ready:
-            return None
+            return " ".join(self._pipeline.problems) or None
         waits = " Nothing is learnt while an event is open." * bool(self._told)
         return f"It has learnt {self._baseline.seconds:.0f} s of {self._services.settings.learning_s:g}.{waits}"
