@@ -10,7 +10,7 @@ up: .venv/installed
 install: .venv/installed-for-tests
 
 test: lint browser
-	$(BIN)/oddsight prepare
+	$(BIN)/oddsight prepare --all
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m "not realtime"
 	$(BIN)/pytest -m realtime
 

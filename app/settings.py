@@ -43,6 +43,12 @@ class Settings(BaseSettings):
 
     encoder: str = "google/siglip2-base-patch16-224"
     describer: str = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+    describer_url: str | None = Field(None, pattern=r"^https?://\S+$", repr=False)
+    describer_key: SecretStr | None = None
+    describer_timeout_s: float = Field(60, gt=0)
+    daily_tokens: int = Field(2_000_000, ge=0)
+    blurrer: str = "facebook/detr-resnet-50"
+    anonymiser: str = "dslim/bert-base-NER"
     conceptnet: str = "https://s3.amazonaws.com/conceptnet/downloads/2019/edges/conceptnet-assertions-5.7.0.csv.gz"
     path_weights: Literal["signed", "norm"] = "signed"
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from app.settings import Settings, cores
+from app.store.blobs import Blobs
 from models import metrics
 from models.datasets import labels
 from models.describer.local import LocalModel
@@ -36,7 +37,7 @@ def main(shared):
     given = np.array([row.label for row in rows])
     for title, known in (("bundled", bundled), ("generated", bundled | generated)):
         load = cache(partial(Models.load, settings.encoder, settings.cache_dir, known, threads=1))
-        bench = Bench(load, known, settings.cache_dir, cores(), lambda *_: None)
+        bench = Bench(load, known, Blobs(str(settings.cache_dir)), cores(), lambda *_: None)
         peaks = np.array(
             [each.steps.logits_of(NAMES)[..., 0].max(axis=0) for each in bench.features(rows, bench.missions_for([]))]
         )

@@ -1,4 +1,4 @@
-"""The predictive detectors, each alone: `python -m benchmarks.predictive FOOTAGE [sa2d] [forward_backward] [scenes]`."""
+"""Each predictive detector alone: `python -m benchmarks.predictive FOOTAGE [sa2d] [forward_backward] [scenes]`."""
 
 import sys
 import tempfile
@@ -7,9 +7,8 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-import numpy as np
-
 from app.settings import Settings, cores
+from app.store.blobs import Blobs
 from benchmarks import junction
 from models import metrics
 from models.datasets import labels
@@ -77,7 +76,9 @@ def scenes(bench, _read):
         for scene in junction.SCENES:
             for seed, split in enumerate(["train"] * 3 + ["test"] * 4):
                 pictures, span = junction.frames(scene, 30 if split == "train" else 20, seed, odd_one=split == "test")
-                row = labels.Row(videos.write(Path(folder, f"{scene}-{seed}.mp4"), pictures), split, "normal", (), scene)
+                row = labels.Row(
+                    videos.write(Path(folder, f"{scene}-{seed}.mp4"), pictures), split, "normal", (), scene
+                )
                 rows.append(replace(row, label="anomaly", spans=(span,)) if split == "test" else row)
         found = takes.read(bench, [row for row in rows if row.split == "train"])
         for gamma in (1.0, 0.0):
@@ -88,7 +89,7 @@ def scenes(bench, _read):
 def main(footage, parts):
     settings, known = Settings(), mission.bundled()
     load = cache(partial(Models.load, settings.encoder, settings.cache_dir, known, threads=1))
-    bench = Bench(load, known, settings.cache_dir, cores(), lambda *_: None)
+    bench = Bench(load, known, Blobs(str(settings.cache_dir)), cores(), lambda *_: None)
     for name, part in {"sa2d": next_frame, "forward_backward": both_ways, "scenes": scenes}.items():
         if name in parts or not parts:
             part(bench, lambda name: labels.read(footage / name, known))

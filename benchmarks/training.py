@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from app.settings import Settings, cores
+from app.store.blobs import Blobs
 from models import metrics
 from models.datasets import labels
 from models.heads.steps import Step
@@ -59,7 +60,7 @@ def speed(bench, clips):
 def main(footage, parts):
     settings, known = Settings(), mission.bundled()
     load = cache(partial(Models.load, settings.encoder, settings.cache_dir, known, threads=1))
-    bench = Bench(load, known, settings.cache_dir, cores(), lambda *_: None)
+    bench = Bench(load, known, Blobs(str(settings.cache_dir)), cores(), lambda *_: None)
     clips, incidents, shanghai = (
         labels.read(footage / name, known) for name in ("clips", "incidents", "shanghaitech-i3d")
     )

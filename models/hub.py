@@ -24,5 +24,5 @@ def locate(name: str) -> Path:
     except Exception as error:  # The hub passes on whatever its HTTP client raises.
         raise OddsightError(
             f"Could not download the model {name}: {str(error).splitlines()[0]} Check the connection to "
-            "huggingface.co and run again, or set ODDSIGHT_ENCODER and ODDSIGHT_DESCRIBER to folders with the models."
+            "huggingface.co and run again, or name a folder with the model in its ODDSIGHT_ setting."
         ) from error

@@ -100,6 +100,7 @@ def scan(
     describe: Annotated[bool, typer.Option(help="Describe each event in a sentence.")] = True,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object per video, a line each.")] = False,
     out: Annotated[Path | None, typer.Option(file_okay=False, help="Write a report into this folder.")] = None,
+    blur: Annotated[bool, typer.Option("--blur", help="Blur people and vehicles in the report.")] = False,
 ) -> None:
     """Find the events in video files, with no services."""
     from oddsight.scan import Request, scan
@@ -109,7 +110,7 @@ def scan(
     if not videos:
         raise typer.BadParameter("name the videos to scan first: oddsight scan VIDEO... [--baseline NORMAL...]")
     names = None if missions is None else _listed(missions)
-    request = Request(videos, baseline or [], model, names, threshold, describe, as_json, out)
+    request = Request(videos, baseline or [], model, names, threshold, describe, as_json, out, blur)
     raise typer.Exit(0 if scan(_quiet_settings(), request) else 1)
 
 
@@ -222,7 +223,9 @@ def migrate() -> None:
 
 
 @cli.command()
-def prepare() -> None:
+def prepare(
+    everything: Annotated[bool, typer.Option("--all", help="Also those that blur and anonymise exports.")] = False,
+) -> None:
     """Download and prepare the models now, instead of at first use."""
     from models import hub
     from models.missions import mission
@@ -231,7 +234,9 @@ def prepare() -> None:
     settings = _settings()
     logging.getLogger("models").setLevel(logging.WARNING)
     Models.load(settings.encoder, settings.cache_dir, mission.bundled(), threads=1)
-    hub.locate(settings.describer)
+    hub.locate(settings.blurrer if settings.describer_url else settings.describer)
+    for name in (settings.blurrer, settings.anonymiser) * everything:
+        hub.locate(name)
 
 
 @keys_cli.command("create")

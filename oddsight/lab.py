@@ -13,8 +13,9 @@ from rich.table import Table
 from rich.text import Text
 
 from app.settings import Settings, cores
+from app.store.blobs import Blobs
 from models import model_files
-from models.datasets import features, importers, labels
+from models.datasets import captions, features, importers, labels
 from models.errors import OddsightError
 from models.heads.file import HeadFile
 from models.missions import mission
@@ -62,7 +63,7 @@ def _bench(settings: Settings) -> Iterator[Bench]:
             yield Bench(
                 load,
                 known,
-                settings.cache_dir,
+                Blobs(str(settings.cache_dir)),
                 workers,
                 lambda stage, done: progress.update(task(stage), completed=done),
             )
@@ -159,6 +160,8 @@ def show(dataset: Path) -> None:
     for row in rows:
         spans = ";".join(f"{start:g}-{end:g}" for start, end in row.spans)
         print(json.dumps([row.path.name, row.scene, row.scenario, row.split, row.label, spans, row.duration_s]))
+    for each in captions.read(dataset, rows):
+        print(json.dumps([each.path.name, each.start_s, each.end_s, each.text]))
 
 
 def export_features(settings: Settings, dataset: Path, out: Path) -> None:
@@ -167,7 +170,7 @@ def export_features(settings: Settings, dataset: Path, out: Path) -> None:
         out.mkdir(parents=True, exist_ok=True)
         if any(out.iterdir()):
             raise OddsightError(f"{out} is not empty. Choose another --out.")
-        export.as_features(bench, rows, out)
+        export.as_features(bench, dataset, rows, out, settings.anonymiser)
     print(f"Wrote the features of {len(rows)} videos to {out}.")
 
 

@@ -16,13 +16,14 @@ from workers.video import clip
 from workers.video.file import open_video
 
 if TYPE_CHECKING:
+    from models.privacy.blur import Blurrer
     from oddsight.scan import Scanned
 
 PLOT_POINTS, PLOT_CLASSES = 3000, 3
 OUR_MEDIA = re.compile(r"event-\d+-\w+\.(jpg|mp4)")
 
 
-def write(scanned: "Scanned", out: Path, taken: Collection[Path]) -> Path:
+def write(scanned: "Scanned", out: Path, taken: Collection[Path], blurrer: "Blurrer | None") -> Path:
     """Replaces an earlier run's report on this video, but never one in `taken`."""
     names = (scanned.path.stem if number == 1 else f"{scanned.path.stem}-{number}" for number in itertools.count(1))
     folder = next(out / name for name in names if out / name not in taken and not (out / name).is_file())
@@ -34,20 +35,21 @@ def write(scanned: "Scanned", out: Path, taken: Collection[Path]) -> Path:
             with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
                 file.writelines(lines)
         _plot(scanned).savefig(folder / "scores.png", dpi=130)
-        _write_media(scanned, folder)
+        _write_media(scanned, folder, blurrer)
     except OSError as error:
         raise OddsightError(f"Could not write the report into {folder}: {error.strerror}.") from error
     return folder
 
 
-def _write_media(scanned: "Scanned", folder: Path) -> None:
+def _write_media(scanned: "Scanned", folder: Path, blurrer: "Blurrer | None") -> None:
     for number, (event, jpeg) in enumerate(zip(scanned.events, scanned.key_frames, strict=True), 1):
         stem = folder / f"event-{number:02}-{event.label}"
-        stem.with_suffix(".jpg").write_bytes(jpeg)
+        stem.with_suffix(".jpg").write_bytes(blurrer.jpeg(jpeg) if blurrer else jpeg)
         from_s, to_s = clip.span(event.start_s, event.end_s)
         earlier = [each for each in scanned.bookmarks if (each.timeline.t_s or 0) < from_s]
         with scanned.path.open("rb") as file, open_video(file, earlier[-1] if earlier else None) as video:
-            clip.encode(video.between(from_s, to_s), str(stem.with_suffix(".mp4")))
+            pictures = clip.pictures(video.between(from_s, to_s))
+            clip.encode(blurrer.film(pictures) if blurrer else pictures, str(stem.with_suffix(".mp4")))
 
 
 def _plot(scanned: "Scanned") -> Figure:

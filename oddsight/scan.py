@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 from uuid import UUID
 
 from rich.console import Console
@@ -26,14 +25,11 @@ from models.errors import OddsightError
 from models.events import Event
 from models.missions import mission
 from models.scene.baseline import LEAST_S, Baseline
-from workers import recording
+from workers import describers, recording
 from workers.loaded import Models
 from workers.pipeline import Options, Pipeline
 from workers.video.decoding import Position, VideoError
 from workers.video.file import VideoFile, open_video
-
-if TYPE_CHECKING:
-    from models.describer.local import LocalModel
 
 PROGRESS_EVERY_S = 0.25
 
@@ -48,6 +44,7 @@ class Request:
     describe: bool
     as_json: bool
     out: Path | None
+    blur: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +80,8 @@ def scan(settings: Settings, request: Request) -> bool:
         if request.out:
             from oddsight import report
 
-            folders.add(folder := report.write(scanned, request.out, taken=folders))
+            blurrer = describers.blurrer(settings.blurrer) if request.blur else None
+            folders.add(folder := report.write(scanned, request.out, folders, blurrer))
             errors.print(Text(f"Report: {_printable(str(folder))}"), soft_wrap=True)
     return all_read
 
@@ -102,12 +100,6 @@ class _Scanner:
         return Models.load(self._settings.encoder, self._settings.cache_dir, self._known, min(cores(), 8)).trained(
             trained
         )
-
-    @cached_property
-    def _describer(self) -> "LocalModel":
-        from models.describer.local import LocalModel
-
-        return LocalModel(self._settings.describer)
 
     def learn(self, progress: Progress) -> Iterator[tuple[Path, str]]:
         """Yields warnings. Without its whole baseline a scan would mislead, so any failure here ends it."""
@@ -166,7 +158,10 @@ class _Scanner:
         peak = event.peak
         try:
             described = prompting.describe(
-                self._describer, peak.jpeg, peak.label, [path.nodes for path in peak.reasoning_paths]
+                describers.describer(self._settings),
+                peak.jpeg,
+                peak.label,
+                [path.nodes for path in peak.reasoning_paths],
             )
         except OddsightError as error:
             return DescriptionOut(status="failed", error=str(error))

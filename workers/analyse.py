@@ -86,6 +86,7 @@ def _analyse(loader: Loader, held: Held) -> None:
 
 def _options(db: Session, services: Services, models: Models, video: Video) -> Options:
     options = Options(video.missions, video.threshold, video.masks, services.settings.path_weights, video.zones)
+    options = replace(options, pixels=not video.features_only)
     if video.false_alarms_per_day is None:  # It never had a camera.
         return options
     judged = suppressions.applied(db, video.camera_id, at=video.created_at) if video.camera_id else []
@@ -105,13 +106,15 @@ def _store(
 ) -> Video:
     if video.purpose == "analyse":
         keeping.events(db, services, video, pipeline, stretch.events, fresh_frames=stretch.events)
+        keeping.looks(db, video, models, stretch.looks)
     elif video.camera_id is None:
         raise VideoError("Its camera was deleted, so there is no baseline to add it to.")
     elif stretch.observations:
         # It adds to the baseline as that is now, which other uploads and the live camera may have changed.
         camera = records.get(db, Camera, video.camera_id, lock=True)
         known = keeping.baseline(db, camera.baseline.id if camera.baseline else None, models)
-        keeping.store_baseline(db, camera, known.learn(stretch.observations, pipeline.view.name))
+        keeping.store_baseline(db, camera, learnt := known.learn(stretch.observations, pipeline.view.name))
+        video.taught = sorted(learnt.digests & (learnt.digests - known.digests).union(video.taught))
     if stretch.series:
         scores.append(db, video, stretch.series, POSITION.dump_json(stretch.reached))
         video.frames += len(stretch.series.rows)

@@ -18,6 +18,8 @@ from workers.video.decoding import Position, VideoError
 from workers.video.file import open_video
 from workers.video.frame import Frame
 
+POSITION = TypeAdapter(Position)
+
 
 def work() -> Work:
     return Work(
@@ -34,18 +36,13 @@ def _cut(held: Held) -> None:
     with services.sessions() as db:
         event = records.get(db, Event, held.lease.subject_id)
 
-    def watched(frames: Iterator[Frame]) -> Iterator[Frame]:
-        for frame in frames:
-            held.check()
-            yield frame
-
     if not event.has_frame:  # An operator marked it, so no detector chose a key frame.
         with _frames(services, event, event.peak_s - 0.001, event.peak_s + 1) as frames:
             jpeg = next((frame.jpeg() for frame in frames), None)
     span = clip.span(event.start_s, event.end_s, live=event.video_id is None)
     with tempfile.NamedTemporaryFile(suffix=".mp4") as made:
         with _frames(services, event, *span) as frames:
-            clip.encode(watched(frames), made.name)
+            clip.encode(clip.pictures(frames, held.check), made.name)
         with held.transaction() as db:
             event = records.get(db, Event, event.id, lock=True)  # Nothing is stored for one that was deleted.
             with services.blobs.create(blobs.clip(event.source_id, event.id)) as stored:
@@ -68,7 +65,7 @@ def _frames(services: Services, event: Event, from_s: float, to_s: float) -> Ite
         return
     with services.sessions() as db:
         bookmark = scores.bookmark_before(db, records.get(db, Video, event.video_id), from_s)
-    position = TypeAdapter(Position).validate_json(bookmark) if bookmark else None
+    position = POSITION.validate_json(bookmark) if bookmark else None
     with services.blobs.open(blobs.original(event.video_id)) as file, open_video(file, position) as video:
         yield video.between(from_s, to_s)
 

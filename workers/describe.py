@@ -1,16 +1,15 @@
 """The job that describes an event from its key frame."""
 
 from dataclasses import asdict
-from functools import cache
 from uuid import UUID
 
 from sqlalchemy.orm import Session
 
-from app.store import blobs, events, jobs, records
+from app.store import blobs, events, jobs, records, usage
 from app.store.tables import Event
 from models.describer import prompting
-from models.describer.local import LocalModel
-from workers import background
+from models.describer.interface import DescriberError, Tokens
+from workers import background, describers
 from workers.leases import Held, Work
 
 
@@ -19,25 +18,26 @@ def work() -> Work:
         _describe,
         give_up=_fail,
         when_it_dies="The describer crashed, hung or ran out of memory.",
-        final=(prompting.DescriberError,),
+        final=(DescriberError,),
         stalls_after_s=1800,  # It yields the processor to all other work, so it may be slow.
     )
 
 
-@cache
-def model(name: str) -> LocalModel:
-    return LocalModel(name)
-
-
 def _describe(held: Held) -> None:
-    services = held.services
+    services, budget, spent = held.services, held.services.settings.daily_tokens, Tokens()
     with services.sessions() as db:
         event = records.get(db, Event, held.lease.subject_id)
+        if usage.today(db) >= budget:
+            raise DescriberError(f"Today's budget of {budget:,} tokens is spent. Ask again after midnight UTC.")
     jpeg = services.blobs.read(blobs.key_frame(event.source_id, event.id))
-    describer = background.run(lambda: model(services.settings.describer))
+    model = background.run(lambda: describers.describer(services.settings))
     held.check()
     paths = [path["nodes"] for path in event.reasoning_paths]
-    described = background.run(lambda: prompting.describe(describer, jpeg, event.label, paths))
+    try:
+        described = background.run(lambda: prompting.describe(model, jpeg, event.label, paths, spent))
+    finally:
+        with services.sessions.begin() as db:
+            usage.spend(db, spent.prompt, spent.completion)
     with held.transaction() as db:
         events.revise(
             db,

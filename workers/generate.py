@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from app.store import jobs, records, tables
 from models.encoder.cache import EncoderCache
 from models.missions import conceptnet, generation, vocabulary
-from workers import describe
+from workers import describers
 from workers.leases import Held, Work
 
 JUDGED = ("concepts", "look_alikes", "motion")
@@ -32,7 +32,7 @@ def _generate(held: Held) -> None:
 
     encoder = EncoderCache(settings.encoder, settings.cache_dir)
     sources = generation.Sources(
-        lambda prompt: describe.model(settings.describer).complete(prompt), related, encoder.vectors
+        lambda prompt: describers.describer(settings).complete(prompt), related, encoder.vectors
     )
     built = generation.generate(row.name, generation.Wishes(**row.wishes or {}), sources)
     vocabulary.embed({row.name: built}, encoder.vectors)

@@ -6,9 +6,10 @@ from uuid import UUID, uuid4
 import numpy as np
 from sqlalchemy.orm import Session
 
-from app.store import baselines, blobs, suppressions, tables
+from app.store import baselines, blobs, moments, suppressions, tables
 from app.store import events as stored_events
 from app.store.services import Services
+from models.arrays import Floats
 from models.events import Event
 from models.scene.baseline import Baseline
 from models.suppression import Likeness
@@ -27,12 +28,16 @@ def events(
     changed: Sequence[Event],
     fresh_frames: Sequence[Event],
 ) -> None:
-    for event in fresh_frames:
+    for event in (each for each in fresh_frames if each.peak.jpeg and not source.features_only):
         services.blobs.write(blobs.key_frame(source.id, event.id), event.peak.jpeg)
     for event in changed:
         stored = stored_events.record(db, source, event.id, recording.fields_of(pipeline, event))
         if baseline := pipeline.options.baseline:
             stored.encoder, stored.likeness = baseline.encoder, event.likeness.dump()
+
+
+def looks(db: Session, source: tables.Source, models: Models, seen: Sequence[tuple[float, Floats]]) -> None:
+    moments.add(db, source, models.encoder.fingerprint, [(t_s, each - models.encoder.centre) for t_s, each in seen])
 
 
 def false_alarms(db: Session, event_ids: Sequence[UUID], models: Models) -> list[Likeness]:

@@ -56,7 +56,7 @@ class Loader:
     def _load(self, in_use: InUse) -> Models:
         settings = self._services.settings
         models = Models.load(settings.encoder, settings.cache_dir, self.missions(in_use), self._threads, self._encoder)
-        self._encoder = models.encoder
+        self._encoder, _ = models.encoder, models.encoder.centre  # Made now, so that no transaction waits for it.
         for model_id in in_use.model_ids:
             try:
                 models = models.trained(model_files.load(self._services.blobs.read(blobs.original(model_id))))

@@ -32,6 +32,7 @@ from workers.view import Bars, Polygon, View, part_of
 
 MOMENTS_PER_S = 10
 DECIMALS = 4
+SAME_LOOK, INDEX_EVERY_S = 0.98, 300.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +49,7 @@ class Options:
     predictors: Sequence[str] | None = None  # None: all that are loaded. With "anticipation", that raises events.
     alone: bool = False  # Whether only they run, as in an evaluation.
     live: bool = False  # Whether frames cannot wait.
+    pixels: bool = True  # Whether key frames are made, and backgrounds learnt.
     observe: bool = False  # Whether batches hold what a baseline learns from.
     trace: bool = False  # Whether they hold what a head is trained on.
 
@@ -66,6 +68,7 @@ class Memory:
     incident: EventTracker = field(default_factory=EventTracker)
     tampering: EventTracker = field(default_factory=EventTracker)  # Apart, so that it can swallow no incident.
     look: Floats | None = None
+    indexed: tuple[float, Floats] | None = None  # The last look that was kept for search.
     frame_s: float | None = None
     moment: int = -1
     alarm: float = 0.0
@@ -85,6 +88,7 @@ class Batch:
     events: list[Event]
     observations: list[Observation]
     steps: list[Step]
+    looks: list[tuple[float, Floats]]
 
 
 def moment_of(t_s: float) -> int:
@@ -124,6 +128,7 @@ class Pipeline:
         self._events: dict[UUID, Event] = {}
         self._observations: list[Observation] = []
         self._steps: list[Step] = []
+        self._looks: list[tuple[float, Floats]] = []
 
     @property
     def problems(self) -> list[str]:
@@ -182,7 +187,10 @@ class Pipeline:
         calm = not (self.options.live and self.memory.open_events)
         for observation in scenery.observe(moment, dict(evidence), raw[0].correction):
             found = (each.observe(moment.t_s, calm=calm, wait=not self.options.live) for each in self._predictive)
-            self._observations.append(replace(observation, surprises=[one for each in found for one in each]))
+            surprises, background = [one for each in found for one in each], observation.background
+            self._observations.append(
+                replace(observation, surprises=surprises, background=background if self.options.pixels else None)
+            )
 
     def _moment(self, frame: Frame, grey: Pixels, motion: Motion, look: Look | None) -> Moment:
         def focus() -> Box | None:
@@ -201,7 +209,10 @@ class Pipeline:
         memory, picture = self.memory, self._picture(grey)
         memory.gate.looked(frame.t_s, motion, memory.alarm)
         look = self._encoder.look(self.view.rgb(frame, picture, self._encoder.side), memory.motion.focus(picture))
-        memory.look = look.focused
+        memory.look, last = look.focused, memory.indexed
+        if last is None or frame.t_s - last[0] >= INDEX_EVERY_S or last[1] @ look.whole < SAME_LOOK:
+            memory.indexed = frame.t_s, look.whole
+            self._looks.append(memory.indexed)
         return look
 
     def _picture(self, grey: Pixels) -> Box:
@@ -212,7 +223,8 @@ class Pipeline:
             # A mission says what it is, and the scene where and how, if it too finds something.
             shown = next((each for each in readings if each.cue and each.score >= self.threshold), best)
             paths = self.detectors[readings.index(best)].explain(best)
-            return Peak(frame.t_s, best.score, best.label, shown.box_xyxy, shown.reason, paths, frame.jpeg())
+            jpeg = frame.jpeg() if self.options.pixels else b""
+            return Peak(frame.t_s, best.score, best.label, shown.box_xyxy, shown.reason, paths, jpeg)
 
         for tracker, tampered in ((self.memory.incident, False), (self.memory.tampering, True)):
             own = [each for each in readings if (each.label == TAMPERING) == tampered]
@@ -243,8 +255,8 @@ class Pipeline:
     def take(self) -> Batch:
         rows = np.array(self._rows, np.float64).reshape(-1, self._columns).round(DECIMALS)
         gaps = [(round(start, DECIMALS), round(end, DECIMALS), reason) for start, end, reason in self._gaps]
-        batch = Batch(rows, gaps, list(self._events.values()), self._observations, self._steps)
-        self._rows, self._gaps, self._events, self._observations, self._steps = [], [], {}, [], []
+        batch = Batch(rows, gaps, list(self._events.values()), self._observations, self._steps, self._looks)
+        self._rows, self._gaps, self._events, self._observations, self._steps, self._looks = [], [], {}, [], [], []
         return batch
 
     def _note(self, event: Event | None) -> None:

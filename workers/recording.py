@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from app.store.scores import Gap, Series
+from models.arrays import Floats
 from models.events import Event
 from models.heads.steps import Step
 from models.scene.baseline import LESSON_MOMENTS, Baseline
@@ -24,6 +25,7 @@ class Stretch:
     events: list[Event]
     observations: list[Observation]
     steps: list[Step]
+    looks: list[tuple[float, Floats]]
     size_wh: tuple[int, int] | None
     duration_s: float
     reached: Position
@@ -43,6 +45,7 @@ def stretches(
             batch.events,
             batch.observations,
             batch.steps,
+            batch.looks,
             size_wh,
             round(duration_s, DECIMALS),
             copy.deepcopy(video.position),
@@ -101,6 +104,7 @@ def fields_of(pipeline: Pipeline, event: Event) -> dict[str, Any]:
         "model": pipeline.model,
         "box": peak.box_xyxy and [round(each, DECIMALS) for each in peak.box_xyxy],
         "reason": peak.reason,
+        "has_frame": bool(peak.jpeg),
         "reasoning_paths": [
             {"nodes": path.nodes, "impact": round(path.impact, DECIMALS)} for path in peak.reasoning_paths
         ],

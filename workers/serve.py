@@ -90,10 +90,10 @@ def _staff(services: Services, queue: str) -> tuple[dict[JobKind, leases.Work], 
         os.nice(8)  # Somebody is waiting for it, so it gets a share even of a machine that is full.
         return {"clip": clips.work()}, "prefork", 1
     if queue == "describe":
-        from workers import describe, generate
+        from workers import blur, describe, generate
 
-        return {"describe": describe.work(), "generate": generate.work()}, "prefork", 1
-    from workers import deliver, validate
+        return {"describe": describe.work(), "generate": generate.work(), "blur": blur.work()}, "prefork", 1
+    from workers import deliver, embed, unlearn, validate
     from workers.live import probe
 
     return (
@@ -101,6 +101,8 @@ def _staff(services: Services, queue: str) -> tuple[dict[JobKind, leases.Work], 
             "deliver": deliver.work(),
             "probe": leases.Work(probe.probe),
             "validate": leases.Work(validate.validate),
+            "embed": embed.work(),
+            "unlearn": leases.Work(unlearn.unlearn),
             "purge": leases.Work(upkeep.purge),
         },
         "threads",

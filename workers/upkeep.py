@@ -8,7 +8,7 @@ from sqlalchemy.exc import OperationalError
 
 from app.store import broker, cameras, jobs, notices, workers
 from app.store.services import Services
-from app.store.tables import Probe
+from app.store.tables import Probe, Sentence
 from workers.leases import Held
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,8 @@ def sweep(services: Services) -> None:
         with services.sessions.begin() as db:
             workers.forget(db)
             notices.forget_old(db)
-            db.execute(delete(Probe).where(Probe.created_at < func.now() - timedelta(minutes=5)))
+            for table in (Probe, Sentence):
+                db.execute(delete(table).where(table.created_at < func.now() - timedelta(minutes=5)))
             for queue in set(jobs.QUEUES.values()):
                 # A long queue behind busy workers has lost nothing, and must not grow.
                 if jobs.waiting(db, queue) > broker.queued(services.celery, queue):
@@ -32,6 +33,8 @@ def sweep(services: Services) -> None:
 
 
 def purge(held: Held) -> None:
-    held.services.blobs.purge(held.lease.subject_id)
+    with held.services.sessions() as db:
+        name = jobs.read_checkpoint(db, held.lease)
+    held.services.blobs.remove(name.decode() if name else str(held.lease.subject_id))
     with held.transaction() as db:
         jobs.remove(db, "purge", held.lease.subject_id)

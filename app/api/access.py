@@ -18,7 +18,11 @@ from app.store.tables import Key, Role
 ROLES: tuple[Role, ...] = get_args(Role)  # Each may do all that those before it may.
 MAX_JSON_BYTES = 1_000_000
 UPLOADS = {("POST", f"/v1/{each}") for each in ("videos", "admin/datasets", "admin/models")}
-SIGNABLE = re.compile(r"/v1/(events/stream|events/[0-9a-f-]{36}/(frame|clip)|videos/[0-9a-f-]{36}/content)")
+SIGNABLE = re.compile(
+    r"/v1/(events/stream|events/ID/(blurred/)?(frame|clip)|videos/ID/content|cameras/ID/frame)".replace(
+        "ID", "[0-9a-f-]{36}"
+    )
+)
 BY_SETTING = "settings"  # The caller who holds ODDSIGHT_ADMIN_KEY.
 
 bearer = HTTPBearer(auto_error=False, description="An API key. `oddsight up` prints the first one.")

@@ -11,11 +11,11 @@ from pydantic import AwareDatetime, Field, StringConstraints
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
-from app.api import scores
+from app.api import media, scores
 from app.api.access import has_role, needs, require
 from app.api.parameters import Body, Connected, Cursor, Database, Limit, Name, Page, Time
 from app.api.regions import Regions, Share
-from app.store import baselines, cameras, pages, records, registry, suppressions
+from app.store import baselines, blobs, cameras, pages, records, registry, suppressions
 from app.store.errors import NotFoundError
 from app.store.shapes import CameraBrief, Shape
 from app.store.tables import Camera, Suppression, Transport
@@ -45,6 +45,7 @@ class CameraIn(ConnectionIn):
     enabled: bool = True
     scenario: Name | None = Field(None, examples=["car park"], description="The kind of place.")
     describe: bool = Field(True, description="Whether each live event gets a sentence.")
+    features_only: bool = Field(False, description="Keeps no pixels from now on: no key frames, clips or uploads.")
     missions: Annotated[list[Name], Field(max_length=200)] | None = Field(
         None, examples=[None], description="Null: the defaults. Empty: none."
     )
@@ -81,6 +82,7 @@ class CameraOut(CameraBrief):
     verify_tls: bool | None
     scenario: str | None
     describe: bool
+    features_only: bool
     missions: list[str] | None
     predictors: list[Predicting] | None
     threshold: float | None
@@ -176,6 +178,14 @@ def read_camera_scores(camera_id: UUID, asked: scores.ScoresQuery, services: Con
     """One score for each decoded frame, with `t` in Unix seconds."""
     camera = records.get(db, Camera, camera_id)
     return scores.reply(services, db, camera, asked, cameras.present_gap(camera))
+
+
+@router.get("/{camera_id}/frame", **media.documented("image/jpeg"))
+def read_camera_frame(camera_id: UUID, request: Request, services: Connected, db: Database) -> Response:
+    """Its latest picture, which is renewed every five seconds while it is online."""
+    if records.get(db, Camera, camera_id).features_only:
+        raise NotFoundError("This camera keeps no pictures.")
+    return media.reply(request, services.blobs, blobs.snapshot(camera_id), "image/jpeg", f"{camera_id}.jpg")
 
 
 @router.delete("/{camera_id}/baseline", status_code=204, dependencies=[needs("operator")])

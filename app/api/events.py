@@ -27,6 +27,7 @@ class Search(Body):
     label: Name | None = None
     verdict: Verdict | Literal["none"] | None = Field(None, description="`none`: not judged yet.")
     min_score: Share | None = None
+    supports_label: bool | None = Field(None, description="Whether the describer also sees what the label says.")
     since: Time | None = Field(None, description="The earliest `started_at`.")
     until: Time | None = Field(None, description="Events started before this.")
     sort: Literal["-started_at", "started_at", "-peak_score", "peak_score"] = "-started_at"
@@ -46,6 +47,8 @@ class Search(Body):
             query = query.where(Event.verdict == (None if self.verdict == "none" else self.verdict))
         if self.min_score:
             query = query.where(Event.peak_score >= self.min_score)
+        if self.supports_label is not None:
+            query = query.where(Event.description["supports_label"].as_boolean() == self.supports_label)
         if self.since:
             query = query.where(Event.started_at >= self.since)
         if self.until:
@@ -131,6 +134,36 @@ def read_event_clip(event_id: UUID, request: Request, services: Connected, db: D
     if event.clip["status"] != "ready":
         raise HTTPException(404, f"There is no clip. {event.clip.get('error', 'No footage of it was kept.')}")
     return media.reply(request, services.blobs, blobs.clip(event.source_id, event.id), "video/mp4", f"{event.id}.mp4")
+
+
+@router.delete("/{event_id}", status_code=204, dependencies=[needs("operator")])
+def delete_event(event_id: UUID, db: Database) -> None:
+    """Removes it with its pictures, its clip and its moments in search. Datasets that hold it are made again."""
+    events.delete(db, event_id)
+
+
+@router.post("/{event_id}/description", status_code=202, dependencies=[needs("operator")])
+def describe_again(event_id: UUID, links: Signed, db: Database) -> EventOut:
+    """Asks for a new description, whatever became of the last."""
+    return links.event(events.describe_again(db, event_id))
+
+
+@router.post("/{event_id}/blurred", status_code=202, dependencies=[needs("operator")])
+def blur_event(event_id: UUID, links: Signed, db: Database) -> EventOut:
+    """Makes copies of its key frame and clip with people and vehicles blurred. See `blurred`."""
+    return links.event(events.blur(db, event_id))
+
+
+@router.get("/{event_id}/blurred/{what}", **media.documented("image/jpeg", "video/mp4"))
+def read_blurred(
+    event_id: UUID, what: Literal["frame", "clip"], request: Request, services: Connected, db: Database
+) -> Response:
+    event = records.get(db, Event, event_id)
+    if event.blurred["status"] != "ready":
+        raise HTTPException(409, f"Its blurred copies are {event.blurred['status']}. POST .../blurred makes them.")
+    name = (blobs.key_frame if what == "frame" else blobs.clip)(event.source_id, event.id, blurred=True)
+    media_type = "image/jpeg" if what == "frame" else "video/mp4"
+    return media.reply(request, services.blobs, name, media_type, f"{event.id}-{name.rpartition('/')[2]}")
 
 
 @router.put("/{event_id}/verdict", dependencies=[needs("operator")])

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from app.api import incoming, media, multipart
 from app.api.parameters import Body, Connected, Cursor, Database, Limit, Name, Page
-from app.store import blobs, pages, records, tasks
+from app.store import blobs, datasets, pages, records, tasks
 from app.store.shapes import Shape
 from app.store.tables import Dataset, Evaluation, Model, Task, Training, VideoStatus
 
@@ -89,14 +89,13 @@ async def upload_dataset(request: Request, services: Connected) -> DatasetOut:
 @router.post("/datasets/verdicts", status_code=202)
 def export_verdicts(db: Database) -> DatasetOut:
     """Makes a dataset of the clips of all judged events. False alarms are its normal videos."""
-    return DatasetOut.model_validate(tasks.start(db, Dataset(name="verdicts", source="verdicts")))
+    return DatasetOut.model_validate(datasets.of_verdicts(db))
 
 
 @router.post("/datasets/{dataset_id}/features", status_code=202)
 def export_features(dataset_id: UUID, db: Database) -> DatasetOut:
     """Makes another dataset, with this one's features and no pixels."""
-    name = f"{tasks.usable(db, dataset_id).name} as features"
-    return DatasetOut.model_validate(tasks.start(db, Dataset(name=name, source="features", parent_id=dataset_id)))
+    return DatasetOut.model_validate(datasets.as_features(db, tasks.usable(db, dataset_id)))
 
 
 @router.get("/datasets/{dataset_id}/content", **media.documented("application/zip"))

@@ -17,9 +17,11 @@ from app.api import (
     models,
     probes,
     problems,
+    search,
     signing,
     stream,
     uploads,
+    usage,
     videos,
     webhooks,
 )
@@ -58,10 +60,10 @@ def create_api(services: Services) -> FastAPI:
     )
 
     admin = APIRouter(prefix="/admin", dependencies=[needs("admin")])
-    for part in (keys, webhooks, lab, models):
+    for part in (keys, webhooks, lab, models, usage):
         admin.include_router(part.router)
     v1 = APIRouter(prefix="/v1", dependencies=[needs("viewer")])
-    for part in (uploads, videos, cameras, probes, stream, events, signing, missions):
+    for part in (uploads, videos, cameras, probes, stream, events, signing, missions, search):
         v1.include_router(part.router)
     v1.include_router(admin)
     api.include_router(v1)

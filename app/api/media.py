@@ -14,8 +14,8 @@ from app.store.blobs import Blobs
 PIECE_BYTES = 1 << 19
 
 
-def documented(media_type: str) -> dict[str, Any]:
-    content = {"content": {media_type: {"schema": {"type": "string", "format": "binary"}}}}
+def documented(*media_types: str) -> dict[str, Any]:
+    content = {"content": {each: {"schema": {"type": "string", "format": "binary"}} for each in media_types}}
     return {"response_class": StreamingResponse, "responses": {200: content, 206: content}}
 
 

@@ -26,6 +26,7 @@ def sign_url(body: PathIn, request: Request) -> SignedUrlOut:
     """For `<img>`, `<video>` and `EventSource`, which cannot send a key. Revoking the key ends its URLs."""
     if not SIGNABLE.fullmatch(body.path):
         raise HTTPException(
-            422, "path: only /v1/events/stream, an event's frame or clip, and a video's content can be signed."
+            422,
+            "path: only /v1/events/stream, a frame, a clip and a video's content can be signed.",
         )
     return SignedUrlOut(url=links_for(request).to(body.path), expires_at=datetime.fromtimestamp(links.expiry(), UTC))

@@ -25,6 +25,7 @@ class Options(Body):
     camera_id: UUID | None = None
     purpose: Purpose = "analyse"
     describe: bool = True
+    features_only: bool = False
     recorded_at: Time | None = None
     missions: Annotated[list[str], Field(min_length=1)] | None = None
     threshold: Share | None = None
@@ -60,6 +61,7 @@ FORM = {
     "camera_id": _text("The camera that recorded it, whose baseline and settings then apply."),
     "purpose": _text("`baseline` teaches that camera that all in this video is normal. Left out, `analyse`."),
     "describe": {"type": "boolean", "default": True, "description": "Whether each event gets a sentence."},
+    "features_only": {"type": "boolean", "default": False, "description": "Keeps no pixels once it is analysed."},
     "recorded_at": _text("When the recording began, with an offset: `2026-05-01T14:30:00Z`."),
     "missions": _text("What to look for: `fire, fighting`. Left out, the default missions."),
     "threshold": _text("The score, in 0..1, at which an event starts: `0.5`."),

@@ -12,6 +12,7 @@ from app.api import media, scores
 from app.api.access import needs
 from app.api.parameters import Connected, Cursor, Database, Limit, Page
 from app.store import blobs, pages, records, videos
+from app.store.errors import NotFoundError
 from app.store.shapes import Shape
 from app.store.tables import Purpose, Video, VideoStatus
 
@@ -29,6 +30,7 @@ class VideoOut(Shape):
     error: str | None = Field(examples=[None])
     warnings: list[str] = Field(examples=[[]])
     purpose: Purpose
+    features_only: bool
     camera_id: UUID | None = Field(examples=[None])
     filename: str = Field(examples=["bus.mp4"])
     sha256: str
@@ -76,6 +78,8 @@ def read_video_scores(video_id: UUID, asked: scores.ScoresQuery, services: Conne
 def read_video_content(video_id: UUID, request: Request, services: Connected, db: Database) -> Response:
     """The file as it was uploaded."""
     video = records.get(db, Video, video_id)
+    if video.features_only:
+        raise NotFoundError("Only this video's features are kept.")
     guessed = mimetypes.guess_type(video.filename)[0] or ""
     media_type = guessed if guessed.startswith("video/") else "application/octet-stream"  # Never a page.
     return media.reply(request, services.blobs, blobs.original(video_id), media_type, video.filename)

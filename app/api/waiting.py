@@ -29,5 +29,5 @@ async def ended(services: Services, kind: JobKind, subject_id: UUID, within_s: f
     while await transact(services, lambda db: jobs.exists(db, kind, subject_id)):
         if (waited_s := time.monotonic() - began) > within_s:
             return False
-        await asyncio.sleep(min(0.05 + waited_s / 10, 1))
+        await asyncio.sleep(min(0.015 + waited_s / 20, 1))
     return True

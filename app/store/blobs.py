@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import BinaryIO, cast
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
@@ -15,17 +16,25 @@ def original(subject_id: UUID) -> str:
     return f"{subject_id}/original"
 
 
-def key_frame(source_id: UUID, event_id: UUID) -> str:
-    return f"{source_id}/{event_id}.jpg"
+def of_event(source_id: UUID, event_id: UUID) -> str:
+    return f"{source_id}/{event_id}"
 
 
-def clip(source_id: UUID, event_id: UUID) -> str:
-    return f"{source_id}/{event_id}.mp4"
+def key_frame(source_id: UUID, event_id: UUID, *, blurred: bool = False) -> str:
+    return f"{of_event(source_id, event_id)}/{'blurred' if blurred else 'frame'}.jpg"
+
+
+def clip(source_id: UUID, event_id: UUID, *, blurred: bool = False) -> str:
+    return f"{of_event(source_id, event_id)}/{'blurred' if blurred else 'clip'}.mp4"
 
 
 def excerpt(camera_id: UUID, event_id: UUID) -> str:
     """A live event's packets, until they have been made into its clip."""
-    return f"{camera_id}/{event_id}.packets"
+    return f"{of_event(camera_id, event_id)}/packets"
+
+
+def snapshot(camera_id: UUID) -> str:
+    return f"{camera_id}/latest.jpg"
 
 
 def plot(evaluation_id: UUID, name: str) -> str:
@@ -51,11 +60,15 @@ class Blobs:
                 yield file
             return
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(f"{path}.part", "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(f"{path}.part", path)
+        draft = Path(f"{path}.{uuid4().hex}.part")
+        try:
+            with draft.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
     def read(self, name: str) -> bytes:
         with self.open(name) as file:

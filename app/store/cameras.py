@@ -11,10 +11,10 @@ from sqlalchemy import func, select, text, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from app.store import addresses, events, jobs, missions, notices, records
+from app.store import addresses, blobs, datasets, events, jobs, missions, notices, records
 from app.store.errors import ConflictError, InvalidError
 from app.store.scores import Gap
-from app.store.tables import Camera, CameraStatus, Connection, Event, Job
+from app.store.tables import Camera, CameraStatus, Connection, Event, Job, Moment
 from app.store.vault import Vault
 
 CONNECTION = ("url", "username", "password", "transport", "verify_tls")
@@ -52,6 +52,8 @@ def _apply(db: Session, vault: Vault, camera: Camera, changes: Mapping[str, Any]
         db.flush()
     except IntegrityError:
         raise ConflictError(f"There is already a camera named {name!r}.") from None
+    if changes.get("features_only") and camera.revision:
+        jobs.purge(db, camera.id, blobs.snapshot(camera.id))
     wanted = camera.enabled and camera.url is not None
     if wanted and camera.status == "idle":
         jobs.add(db, "watch", camera.id)
@@ -133,6 +135,10 @@ def delete(db: Session, camera_id: UUID) -> None:
     """Its uploads and their events stay, with no camera."""
     jobs.remove(db, "watch", camera_id)
     camera = records.get(db, Camera, camera_id, lock=True)
-    db.execute(update(Event).where(Event.camera_id == camera_id, Event.video_id.is_not(None)).values(camera_id=None))
+    for table in (Event, Moment):
+        db.execute(
+            update(table).where(table.camera_id == camera_id, table.video_id.is_not(None)).values(camera_id=None)
+        )
+    datasets.remake_without(db, Event.camera_id == camera_id)
     db.execute(delete_rows(Camera).where(Camera.id == camera.id))
     jobs.add(db, "purge", camera_id)

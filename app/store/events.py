@@ -1,15 +1,16 @@
 """Events, as the pipeline, the describer and operators change them. Every change raises the revision."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
+from sqlalchemy import delete as delete_rows
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.store import jobs, missions, notices, records, scores, suppressions
-from app.store.errors import InvalidError
-from app.store.tables import Camera, Event, Readiness, Source, Verdict, Video
+from app.store import blobs, datasets, jobs, missions, notices, records, scores, suppressions
+from app.store.errors import ConflictError, InvalidError
+from app.store.tables import Camera, Event, Moment, Readiness, Source, Verdict, Video
 
 OTHER_LABELS = ("unusual_activity", "tampering")
 FOOTAGE_WITHIN_S = 60
@@ -30,29 +31,31 @@ def record(db: Session, source: Source, event_id: UUID, found: dict[str, Any]) -
     live, ended, event = isinstance(source, Camera), found["end_s"] is not None, db.get(Event, event_id)
     described_s = event and event.described_s
     peak_s = found.get("peak_s", event and event.peak_s)
-    if source.describe and (peak_s != described_s if ended else live and event is None):
+    if source.features_only:
+        found = found | {"has_frame": False, "clip": state("skipped")}
+    elif source.describe and (peak_s != described_s if ended else live and event is None):
         jobs.add(db, "describe", event_id)  # A job is always locked before its subject.
         found = found | {"described_s": peak_s}
-    if ended and not live:
+    if ended and not (live or source.features_only):
         jobs.add(db, "clip", event_id)
     if event is None:
         _start(db, source, event_id, found | {"end_s": None})
-        if live:  # Its watch brings this forward. If the watch dies first, the clip fails and is not awaited for ever.
+        # Its watch brings this forward. If the watch dies first, the clip fails and is not awaited for ever.
+        if live and not source.features_only:
             jobs.add(db, "clip", event_id, delay_s=FOOTAGE_WITHIN_S)
     revise(db, event := records.get(db, Event, event_id, lock=True), **found)
     return event
 
 
 def _start(db: Session, source: Source, event_id: UUID, found: dict[str, Any]) -> Event:
-    if isinstance(source, Camera):
-        origin = {"camera_id": source.id, "snoozed": source.snoozed}
-        zero = datetime.fromtimestamp(0, UTC)
-    else:
-        origin, zero = {"video_id": source.id, "camera_id": source.camera_id}, source.recorded_at or source.created_at
-    awaited = {"description": state("pending" if source.describe else "skipped"), "clip": state("pending")}
-    db.add(
-        event := Event(id=event_id, started_at=zero + timedelta(seconds=found["start_s"]), **origin | awaited | found)
-    )
+    described = source.describe and not source.features_only
+    fields = scores.origin(source) | {
+        "started_at": scores.clock(source, found["start_s"]),
+        "snoozed": isinstance(source, Camera) and source.snoozed,
+        "description": state("pending" if described else "skipped"),
+        "clip": state("pending"),
+    }
+    db.add(event := Event(id=event_id, **fields | found))
     db.flush()
     if not event.snoozed:
         notices.tell(db, "event.started", event.camera_id, event)
@@ -65,7 +68,7 @@ def mark_missed(db: Session, source: Source, start_s: float, end_s: float, label
     if not parts:
         raise InvalidError("start_s: no frame was scored between start_s and end_s.")
     (peak_s, score), label = parts[0].rows[0, :2].tolist(), _known(db, label)
-    kept = isinstance(source, Video)  # Of a camera, only events' footage is kept.
+    kept = isinstance(source, Video) and not source.features_only  # Of a camera, only events' footage is kept.
     found = {
         "label": label,
         "start_s": start_s,
@@ -116,6 +119,43 @@ def judge(db: Session, event_id: UUID, verdict: Verdict | None, label: str | Non
         (suppressions.add if verdict == "false_alarm" else suppressions.remove)(db, event)
     revise(db, event, verdict=verdict, verdict_label=label and _known(db, label))
     return event
+
+
+def describe_again(db: Session, event_id: UUID) -> Event:
+    jobs.add(db, "describe", event_id)
+    event = records.get(db, Event, event_id, lock=True)
+    if not event.has_frame:
+        raise ConflictError("This event has no key frame to describe.")
+    revise(db, event, description=state("pending"))
+    return event
+
+
+def blur(db: Session, event_id: UUID) -> Event:
+    if (event := records.get(db, Event, event_id)).blurred["status"] in ("pending", "ready"):
+        return event
+    jobs.add(db, "blur", event_id)
+    event = records.get(db, Event, event_id, lock=True)
+    if event.end_s is None or event.clip["status"] == "pending" or not event.has_frame:
+        raise ConflictError("Only an event that has ended, and whose key frame and clip are stored, can be blurred.")
+    revise(db, event, blurred=state("pending"))
+    return event
+
+
+def delete(db: Session, event_id: UUID) -> None:
+    """Its source's scores stay, and so does an upload's file."""
+    for kind in ("describe", "clip", "blur"):
+        jobs.remove(db, kind, event_id)
+    event = records.get(db, Event, event_id, lock=True)
+    if event.end_s is None:
+        raise ConflictError("This event has not ended yet.")
+    datasets.remake_without(db, Event.id == event_id)
+    same = [Moment.video_id == event.video_id] + [Moment.camera_id == event.camera_id] * (event.video_id is None)
+    during = Moment.at.between(
+        event.started_at, event.started_at + timedelta(seconds=event.end_s - event.start_s + 1e-3)
+    )
+    db.execute(delete_rows(Moment).where(*same, during))
+    db.delete(event)
+    jobs.purge(db, event_id, blobs.of_event(event.source_id, event_id))
 
 
 def _known(db: Session, label: str) -> str:

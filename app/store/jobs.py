@@ -18,6 +18,9 @@ QUEUES: dict[JobKind, str] = {
     "deliver": "interactive",
     "probe": "interactive",
     "purge": "interactive",
+    "embed": "interactive",
+    "unlearn": "interactive",
+    "blur": "describe",
     "validate": "interactive",
     "generate": "describe",  # Its worker already holds the language model.
     "dataset": "train",
@@ -46,14 +49,21 @@ def _in(seconds: float) -> ColumnElement[object]:
     return func.clock_timestamp() + timedelta(seconds=seconds)
 
 
-def add(db: Session, kind: JobKind, subject_id: UUID, delay_s: float = 0) -> None:
+def add(db: Session, kind: JobKind, subject_id: UUID, delay_s: float = 0, note: bytes | None = None) -> None:
     """Replaces any such job. One that is due is sent once `db` commits (see `broker.send_after_commit`)."""
     remove(db, kind, subject_id)
     job_id, send_at = uuid4(), _in(delay_s or RESEND_S)
-    row = insert(Job).values(id=job_id, kind=kind, subject_id=subject_id, free_at=_in(delay_s), send_at=send_at)
+    row = insert(Job).values(
+        id=job_id, kind=kind, subject_id=subject_id, free_at=_in(delay_s), send_at=send_at, checkpoint=note
+    )
     db.execute(row.on_conflict_do_nothing())
     if not delay_s:
         db.info.setdefault(UNSENT, []).append((kind, job_id))
+
+
+def purge(db: Session, subject_id: UUID, name: str) -> None:
+    """Removes this blob or folder once `db` commits. A plain purge job removes all of its subject's."""
+    add(db, "purge", subject_id, note=name.encode())
 
 
 def remove(db: Session, kind: JobKind, subject_id: UUID) -> bool:

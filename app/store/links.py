@@ -29,6 +29,9 @@ class Links:
         shown = EventOut.model_validate(event)
         shown.frame_url = self.to(f"/v1/events/{shown.id}/frame") if shown.has_frame else None
         shown.clip_url = self.to(f"/v1/events/{shown.id}/clip") if shown.clip.status == "ready" else None
+        if shown.blurred.status == "ready":
+            shown.blurred_frame_url = self.to(f"/v1/events/{shown.id}/blurred/frame")
+            shown.blurred_clip_url = shown.clip_url and self.to(f"/v1/events/{shown.id}/blurred/clip")
         return shown
 
 

@@ -4,6 +4,7 @@ import math
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -95,6 +96,20 @@ def read(db: Session, source: Source, from_s: float = -math.inf, to_s: float = m
             series = Series(chunk.model, chunk.threshold, chunk.classes, chunk.detectors, rows, gaps, chunk.horizons)
             yield series.only((series.t >= from_s) & (series.t <= to_s))
         after_s = chunks[-1].last_s
+
+
+def origin(source: Source) -> dict[str, Any]:
+    """The columns that say where an event or a moment is from."""
+    return (
+        {"video_id": source.id, "camera_id": source.camera_id}
+        if isinstance(source, Video)
+        else {"camera_id": source.id}
+    )
+
+
+def clock(source: Source, t_s: float) -> datetime:
+    zero = source.recorded_at or source.created_at if isinstance(source, Video) else datetime.fromtimestamp(0, UTC)
+    return zero + timedelta(seconds=t_s)
 
 
 def _owner(source: Source) -> Any:

@@ -68,6 +68,7 @@ class DescriptionOut(Shape):
     supports_label: bool | None = Field(None, description="Whether the describer also sees what the label says.")
     model: str | None = None
     prompt_tokens: int | None = None
+    completion_tokens: int | None = None
     error: str | None = Field(None, examples=[None])
 
 
@@ -98,10 +99,13 @@ class EventOut(Shape):
     )
     description: DescriptionOut
     clip: ClipOut = ClipOut(status="skipped")
+    blurred: ClipOut = Field(ClipOut(status="skipped"), description="Its blurred copies, once they are asked for.")
     snoozed: bool = Field(False, description="Whether it is kept from the event stream and from webhooks.")
     has_frame: bool = True
     frame_url: str | None = Field(None, description="Opens the key frame with no key, for an hour.")
     clip_url: str | None = Field(None, description="The same for the clip, once that is ready.")
+    blurred_frame_url: str | None = None
+    blurred_clip_url: str | None = None
 
 
 class CameraBrief(Shape):

@@ -1,11 +1,12 @@
 """The tables. A change here needs a migration; a test compares the two."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any, ClassVar, Literal, cast, get_args
 from uuid import UUID, uuid4
 
+from pgvector.sqlalchemy import HALFVEC
 from sqlalchemy import BigInteger, DateTime, Double, ForeignKey, Index, MetaData, Text, UniqueConstraint, func, text
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.dialects.postgresql import BIT, JSONB
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 Role = Literal["viewer", "operator", "admin"]
@@ -19,6 +20,9 @@ JobKind = Literal[
     "clip",
     "deliver",
     "probe",
+    "embed",
+    "blur",
+    "unlearn",
     "purge",
     "generate",
     "validate",
@@ -127,6 +131,13 @@ class Dataset(Task):
     rows: Mapped[dict[str, Any] | None]
 
 
+class DatasetEvent(Base):
+    __tablename__ = "dataset_events"
+
+    dataset_id: Mapped[UUID] = mapped_column(ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True)
+    event_id: Mapped[UUID] = mapped_column(ForeignKey("events.id", ondelete="CASCADE"), primary_key=True, index=True)
+
+
 class Training(Task):
     __tablename__ = "trainings"
     job_kind = "train"
@@ -166,7 +177,7 @@ class Job(Record):
     send_at: Mapped[datetime] = mapped_column(index=True)
     sends: Mapped[int] = mapped_column(default=0)
     last_error: Mapped[str | None]
-    checkpoint: Mapped[bytes | None] = mapped_column(deferred=True)
+    checkpoint: Mapped[bytes | None] = mapped_column(deferred=True)  # Or what it needs, if its subject is gone.
 
 
 class Worker(Base):
@@ -220,6 +231,7 @@ class Camera(Connection, Record):
     enabled: Mapped[bool]
     scenario: Mapped[str | None]
     describe: Mapped[bool]
+    features_only: Mapped[bool] = mapped_column(default=False)
     missions: Mapped[list[Any] | None]
     predictors: Mapped[list[Any] | None]
     threshold: Mapped[float | None]
@@ -256,6 +268,7 @@ class Video(Record):
     request_sha256: Mapped[str | None]
     recorded_at: Mapped[datetime | None]
     describe: Mapped[bool]
+    features_only: Mapped[bool] = mapped_column(default=False)
     missions: Mapped[list[Any]]
     threshold: Mapped[float | None]
     masks: Mapped[list[Any]]
@@ -281,6 +294,7 @@ class Video(Record):
     detectors: Mapped[list[Any]] = mapped_column(default=list)
     model: Mapped[str | None]
     runtime: Mapped[str | None]
+    taught: Mapped[list[Any]] = mapped_column(default=list)  # Digests of the vectors that it added to a baseline.
 
 
 Source = Video | Camera
@@ -333,6 +347,7 @@ class Event(Record):
     verdict_label: Mapped[str | None]
     reason: Mapped[str | None]
     clip: Mapped[dict[str, Any]]
+    blurred: Mapped[dict[str, Any]] = mapped_column(default=lambda: {"status": "skipped"})
     has_frame: Mapped[bool] = mapped_column(default=True)
     snoozed: Mapped[bool] = mapped_column(default=False)
     described_s: Mapped[float | None]  # The peak that was last sent to the describer.
@@ -342,6 +357,48 @@ class Event(Record):
     @property
     def source_id(self) -> UUID:
         return cast(UUID, self.video_id or self.camera_id)
+
+
+class Moment(Base):
+    """A look, for search. Rows are narrow, so that a search can read them all."""
+
+    __tablename__ = "moments"
+    __table_args__ = (Index(None, "video_id", "t_s"), Index(None, "camera_id", "at"))
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    t_s: Mapped[float]
+    at: Mapped[datetime] = mapped_column(index=True)
+    video_id: Mapped[UUID | None] = mapped_column(ForeignKey("videos.id", ondelete="CASCADE"))
+    camera_id: Mapped[UUID | None] = mapped_column(ForeignKey("cameras.id", ondelete="CASCADE"))
+    encoder: Mapped[str]
+    signs: Mapped[str] = mapped_column(BIT(varying=True))
+
+
+class MomentVector(Base):
+    __tablename__ = "moment_vectors"
+
+    id: Mapped[int] = mapped_column(ForeignKey("moments.id", ondelete="CASCADE"), primary_key=True)
+    vector: Mapped[Any] = mapped_column(HALFVEC())
+
+
+class Sentence(Record):
+    """A search's sentence, for a few minutes."""
+
+    __tablename__ = "sentences"
+
+    text: Mapped[str]
+    encoder: Mapped[str | None]
+    vector: Mapped[list[Any] | None]
+    error: Mapped[str | None]
+
+
+class Usage(Base):
+    __tablename__ = "usage"
+
+    day: Mapped[date] = mapped_column(primary_key=True)
+    attempts: Mapped[int]
+    prompt_tokens: Mapped[int]
+    completion_tokens: Mapped[int]
 
 
 class Suppression(Record):

@@ -1,14 +1,15 @@
 """An upload's life: pinned, accepted, ended, deleted."""
 
+import json
 from uuid import UUID
 
 from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from app.store import events, jobs, missions, records, registry
+from app.store import blobs, datasets, events, jobs, missions, records, registry
 from app.store.errors import ConflictError, InvalidError, NotFoundError
-from app.store.tables import Camera, Video, VideoStatus
+from app.store.tables import Camera, Event, Video, VideoStatus
 
 
 def pin(db: Session, video: Video, asked_missions: list[str] | None) -> None:
@@ -20,6 +21,7 @@ def pin(db: Session, video: Video, asked_missions: list[str] | None) -> None:
             raise InvalidError(f"camera_id: {error}") from None
         asked_missions = camera.missions if asked_missions is None else asked_missions
         video.threshold = camera.threshold if video.threshold is None else video.threshold
+        video.features_only |= camera.features_only
         video.zones, video.masks = camera.zones, [*camera.masks, *video.masks]
         video.false_alarms_per_day, video.predictors = camera.false_alarms_per_day, camera.predictors
         video.baseline_id = camera.baseline.id if camera.baseline else None
@@ -53,6 +55,8 @@ def end(db: Session, video: Video, status: VideoStatus, error: str | None = None
     if status == "done":
         video.progress = 1.0
     events.close_open(db, video, video.duration_s)
+    if video.features_only:
+        jobs.purge(db, video.id, blobs.original(video.id))
 
 
 def cancel(db: Session, video_id: UUID) -> Video:
@@ -66,5 +70,9 @@ def cancel(db: Session, video_id: UUID) -> Video:
 
 def delete(db: Session, video_id: UUID) -> None:
     jobs.remove(db, "analyse", video_id)
-    db.delete(records.get(db, Video, video_id, lock=True))
+    video = records.get(db, Video, video_id, lock=True)
+    datasets.remake_without(db, Event.video_id == video_id)
+    if video.taught and video.camera_id:
+        jobs.add(db, "unlearn", video_id, note=json.dumps([str(video.camera_id), video.taught]).encode())
+    db.delete(video)
     jobs.add(db, "purge", video_id)

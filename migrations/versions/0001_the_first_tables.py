@@ -1,5 +1,6 @@
 """The first tables"""
 
+import pgvector.sqlalchemy
 import sqlalchemy as sa
 from alembic import op
 from sqlalchemy.dialects import postgresql
@@ -9,6 +10,7 @@ down_revision = None
 
 
 def upgrade() -> None:
+    op.execute("CREATE EXTENSION IF NOT EXISTS vector")
     op.create_table(
         "cameras",
         sa.Column("id", sa.Uuid(), nullable=False),
@@ -19,6 +21,7 @@ def upgrade() -> None:
         sa.Column("enabled", sa.Boolean(), nullable=False),
         sa.Column("scenario", sa.Text(), nullable=True),
         sa.Column("describe", sa.Boolean(), nullable=False),
+        sa.Column("features_only", sa.Boolean(), nullable=False),
         sa.Column("missions", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
         sa.Column("predictors", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
         sa.Column("threshold", sa.Double(), nullable=True),
@@ -150,6 +153,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("probes_pkey")),
     )
     op.create_table(
+        "sentences",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column(
+            "created_at", sa.DateTime(timezone=True), server_default=sa.text("clock_timestamp()"), nullable=False
+        ),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("encoder", sa.Text(), nullable=True),
+        sa.Column("vector", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("sentences_pkey")),
+    )
+    op.create_table(
         "trainings",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column(
@@ -167,6 +182,14 @@ def upgrade() -> None:
         sa.Column("progress", sa.Double(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("trainings_pkey")),
+    )
+    op.create_table(
+        "usage",
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("attempts", sa.BigInteger(), nullable=False),
+        sa.Column("prompt_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("completion_tokens", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("day", name=op.f("usage_pkey")),
     )
     op.create_table(
         "webhooks",
@@ -232,6 +255,7 @@ def upgrade() -> None:
         sa.Column("request_sha256", sa.Text(), nullable=True),
         sa.Column("recorded_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("describe", sa.Boolean(), nullable=False),
+        sa.Column("features_only", sa.Boolean(), nullable=False),
         sa.Column("missions", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("threshold", sa.Double(), nullable=True),
         sa.Column("masks", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
@@ -255,6 +279,7 @@ def upgrade() -> None:
         sa.Column("detectors", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("model", sa.Text(), nullable=True),
         sa.Column("runtime", sa.Text(), nullable=True),
+        sa.Column("taught", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.ForeignKeyConstraint(
             ["baseline_id"], ["baselines.id"], name=op.f("videos_baseline_id_fkey"), ondelete="SET NULL"
         ),
@@ -289,6 +314,7 @@ def upgrade() -> None:
         sa.Column("verdict_label", sa.Text(), nullable=True),
         sa.Column("reason", sa.Text(), nullable=True),
         sa.Column("clip", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
+        sa.Column("blurred", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("has_frame", sa.Boolean(), nullable=False),
         sa.Column("snoozed", sa.Boolean(), nullable=False),
         sa.Column("described_s", sa.Double(), nullable=True),
@@ -305,6 +331,22 @@ def upgrade() -> None:
     op.create_index(op.f("events_peak_score_id_index"), "events", ["peak_score", "id"], unique=False)
     op.create_index(op.f("events_started_at_id_index"), "events", ["started_at", "id"], unique=False)
     op.create_index(op.f("events_video_id_index"), "events", ["video_id"], unique=False)
+    op.create_table(
+        "moments",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("t_s", sa.Double(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("video_id", sa.Uuid(), nullable=True),
+        sa.Column("camera_id", sa.Uuid(), nullable=True),
+        sa.Column("encoder", sa.Text(), nullable=False),
+        sa.Column("signs", postgresql.BIT(varying=True), nullable=False),
+        sa.ForeignKeyConstraint(["camera_id"], ["cameras.id"], name=op.f("moments_camera_id_fkey"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["video_id"], ["videos.id"], name=op.f("moments_video_id_fkey"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("moments_pkey")),
+    )
+    op.create_index(op.f("moments_at_index"), "moments", ["at"], unique=False)
+    op.create_index(op.f("moments_camera_id_at_index"), "moments", ["camera_id", "at"], unique=False)
+    op.create_index(op.f("moments_video_id_t_s_index"), "moments", ["video_id", "t_s"], unique=False)
     op.create_table(
         "score_chunks",
         sa.Column("id", sa.BigInteger(), nullable=False),
@@ -331,6 +373,26 @@ def upgrade() -> None:
     )
     op.create_index(op.f("score_chunks_camera_id_last_s_index"), "score_chunks", ["camera_id", "last_s"], unique=False)
     op.create_index(op.f("score_chunks_video_id_last_s_index"), "score_chunks", ["video_id", "last_s"], unique=False)
+    op.create_table(
+        "dataset_events",
+        sa.Column("dataset_id", sa.Uuid(), nullable=False),
+        sa.Column("event_id", sa.Uuid(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["datasets.id"], name=op.f("dataset_events_dataset_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["event_id"], ["events.id"], name=op.f("dataset_events_event_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("dataset_id", "event_id", name=op.f("dataset_events_pkey")),
+    )
+    op.create_index(op.f("dataset_events_event_id_index"), "dataset_events", ["event_id"], unique=False)
+    op.create_table(
+        "moment_vectors",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("vector", pgvector.sqlalchemy.halfvec.HALFVEC(), nullable=False),
+        sa.ForeignKeyConstraint(["id"], ["moments.id"], name=op.f("moment_vectors_id_fkey"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("moment_vectors_pkey")),
+    )
     op.create_table(
         "notices",
         sa.Column("id", sa.BigInteger(), nullable=False),

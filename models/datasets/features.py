@@ -1,10 +1,10 @@
 """A video as features, with no pixels: our own traces, or any encoder's `.npy` and `.npz` arrays."""
 
+import io
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +24,8 @@ class Features:
     frames_s: NDArray[Any]  # (frames,)
     step_of: NDArray[Any]  # (frames,): the step that scores each frame
 
-    def save(self, path: Path) -> None:
-        steps, draft = self.steps, path.with_name(f"draft-{uuid4()}.npz")
+    def dump(self) -> bytes:
+        steps, content = self.steps, io.BytesIO()
         ours: dict[str, Any] = {"oddsight": FORMAT, "encoder": self.encoder, "missions": np.array(steps.missions, str)}
         arrays: dict[str, Any] = {
             "look_of": steps.look_of,
@@ -33,11 +33,11 @@ class Features:
             "motion": steps.motion,
             "step_of": self.step_of,
         }
-        np.savez_compressed(draft, features=steps.looks, frames_s=self.frames_s, **ours | arrays)
-        draft.replace(path)
+        np.savez_compressed(content, features=steps.looks, frames_s=self.frames_s, **ours | arrays)
+        return content.getvalue()
 
 
-def load(path: Path, duration_s: float | None = None) -> Features:
+def load(path: Path | io.BytesIO, duration_s: float | None = None) -> Features:
     """`duration_s` is the time that another encoder's steps cover evenly. Without it, each step is a second."""
     try:
         found = np.load(path, allow_pickle=False)

@@ -91,11 +91,8 @@ def _row(folder: Path, cells: dict[str, str], line: int, missions: Collection[st
     label, spans = _label(given["label"], missions), _spans(given["spans"])
     if label == NORMAL and spans:
         raise ValueError("a normal video has no spans.")
-    duration_s = _seconds(given["duration_s"]) if given["duration_s"] else None
-    # A Mac writes an accent as a character of its own, and other systems do not.
-    typed = given["file"].replace("\\", "/")
-    spellings = [folder / each for each in (typed, normalize("NFC", typed), normalize("NFD", typed))]
-    path = next(filter(Path.exists, spellings), spellings[0]).resolve()
+    duration_s = seconds(given["duration_s"]) if given["duration_s"] else None
+    path = locate(folder, given["file"])
     if path.suffix.lower() == ".npy" and spans and not duration_s:
         raise ValueError("features with spans need duration_s.")
     # A spreadsheet drops the zero of 01, and people vary letter case. The first spelling stands for all.
@@ -103,6 +100,13 @@ def _row(folder: Path, cells: dict[str, str], line: int, missions: Collection[st
         names.setdefault(re.sub(r"^0+(?=\d)", "", spelt(given[each])), given[each]) for each in ("scene", "scenario")
     )
     return Row(path, split, label, spans, scene, scenario, duration_s, line)
+
+
+def locate(folder: Path, name: str) -> Path:
+    # A Mac writes an accent as a character of its own, and other systems do not.
+    typed = name.replace("\\", "/")
+    spellings = [folder / each for each in (typed, normalize("NFC", typed), normalize("NFD", typed))]
+    return next(filter(Path.exists, spellings), spellings[0]).resolve()
 
 
 def _label(text: str, missions: Collection[str]) -> str:
@@ -117,13 +121,13 @@ def _label(text: str, missions: Collection[str]) -> str:
 def _spans(text: str) -> tuple[tuple[float, float], ...]:
     if _SPAN.sub("", text).strip(" ;,|\n\xa0"):
         raise ValueError(f"spans are seconds, as in 3.5-7;12-15, not {text!r}.")
-    spans = tuple((_seconds(start), _seconds(end)) for start, end in _SPAN.findall(text))
+    spans = tuple((seconds(start), seconds(end)) for start, end in _SPAN.findall(text))
     if any(end <= start for start, end in spans):
         raise ValueError(f"a span must end after it starts, unlike {text!r}.")
     return spans
 
 
-def _seconds(text: str) -> float:
+def seconds(text: str) -> float:
     if not re.fullmatch(_TIME, text):
         raise ValueError(f"{text!r} is not a time in seconds.")
     parts = text.rstrip("s ").replace(",", ".").split(":")

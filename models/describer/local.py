@@ -1,33 +1,30 @@
 """A small vision-language model that runs on this machine."""
 
+import copy
 import io
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 import transformers
 from PIL import Image
 
-from models import hub
+from models import device, hub
+from models.describer.interface import MAX_NEW_TOKENS, Tokens
 
-MAX_NEW_TOKENS, COMPLETIONS = 48, 8
+COMPLETIONS = 8
 
 
 class LocalModel:
+    most_checks = 4
+
     def __init__(self, name: str) -> None:
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        folder, cuda = hub.locate(name), torch.cuda.is_available()
-        # Without the processor's help, bfloat16 is several times slower than float32, not twice as fast.
-        halved = torch.cuda.is_bf16_supported() if cuda else torch.cpu._is_avx512_bf16_supported()
-        network = transformers.AutoModelForImageTextToText.from_pretrained(
-            folder, dtype=torch.bfloat16 if halved else torch.float32
-        )
-        self.name, self.network = name, network.to("cuda" if cuda else "cpu").eval()
+        folder = hub.locate(name)
+        self.name, self.network = name, device.pretrained(transformers.AutoModelForImageTextToText, folder)
         self.processor = transformers.AutoProcessor.from_pretrained(folder)
 
     def complete(self, prompt: str) -> list[str]:
-        """A few ways in which the prompt's last line may go on. They are the same each time."""
+        """They are the same each time."""
         tokenizer = self.processor.tokenizer
         inputs = tokenizer(prompt, return_tensors="pt").to(self.network.device)
         with torch.inference_mode():
@@ -38,50 +35,47 @@ class LocalModel:
         # A line that never ended was cut in the middle of its last phrase.
         return [text.partition("\n")[0] if "\n" in text else text.rpartition(",")[0] for text in texts]
 
-    def show(self, jpeg: bytes) -> "Sight":
-        image = Image.open(io.BytesIO(jpeg)).convert("RGB")
-        inputs = self.processor.image_processor([[image]], do_image_splitting=False, return_tensors="pt")
-        pixels = inputs["pixel_values"].to(self.network.device, self.network.dtype)
+    def show(self, jpegs: Sequence[bytes], spent: Tokens) -> "LocalSight":
+        return LocalSight(self, jpegs, spent)
+
+
+class LocalSight:
+    """The frames go through both networks once. Each question goes on from a copy of that state."""
+
+    def __init__(self, model: LocalModel, jpegs: Sequence[bytes], spent: Tokens) -> None:
+        self._network, self._tokenizer, self._spent = model.network, model.processor.tokenizer, spent
+        images = [Image.open(io.BytesIO(jpeg)).convert("RGB") for jpeg in jpegs]
+        turn = {"role": "user", "content": [*({"type": "image"} for _ in images), {"type": "text", "text": "\0"}]}
+        before, self._after = model.processor.apply_chat_template([turn], add_generation_prompt=True).split("\0")
+        inputs = model.processor(text=before, images=images, do_image_splitting=False, return_tensors="pt")
         with torch.inference_mode():
-            return Sight(self, image, self.network.get_image_features(pixels, return_dict=True))
+            shown = self._network(**inputs.to(self._network.device, self._network.dtype), logits_to_keep=1)
+        self._ids, self._state = inputs["input_ids"], shown.past_key_values
+        spent.prompt += self._ids.shape[1]
 
-
-@dataclass(slots=True)
-class Sight:
-    """One frame, encoded once for any number of questions."""
-
-    model: LocalModel
-    image: Image.Image
-    features: Any
-    prompt_tokens: int = 0
-
+    @torch.inference_mode()  # type: ignore[untyped-decorator]
     def odds_of_yes(self, question: str) -> float:
-        """The log of how much likelier the answer is to begin with yes than with no."""
-        tokenizer = self.model.processor.tokenizer
-        with torch.inference_mode():
-            logits = self.model.network(**self._inputs(question), logits_to_keep=1).logits[0, -1].float()
+        asked = self._network(self._ask(question), past_key_values=copy.deepcopy(self._state), logits_to_keep=1)
         yes, no = (
-            logits[[tokenizer.encode(each)[-1] for each in (f" {word}", f" {word.lower()}")]].logsumexp(0)
+            asked.logits[0, -1, [self._tokenizer.encode(f" {each}")[-1] for each in (word, word.lower())]]
             for word in ("Yes", "No")
         )
-        return float(yes - no)
+        return float(yes.float().logsumexp(0) - no.float().logsumexp(0))
 
+    @torch.inference_mode()  # type: ignore[untyped-decorator]
     def answer(self, question: str) -> str:
-        inputs, tokenizer = self._inputs(question), self.model.processor.tokenizer
-        with torch.inference_mode():
-            tokens = self.model.network.generate(**inputs, max_new_tokens=MAX_NEW_TOKENS, do_sample=False)
-        return str(tokenizer.decode(tokens[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True)).strip()
+        ids = torch.cat([self._ids, self._ask(question)], 1)
+        tokens = self._network.generate(
+            input_ids=ids,
+            attention_mask=torch.ones_like(ids),
+            past_key_values=copy.deepcopy(self._state),
+            max_new_tokens=MAX_NEW_TOKENS,
+            do_sample=False,
+        )[0, ids.shape[1] :]
+        self._spent.completion += len(tokens)
+        return str(self._tokenizer.decode(tokens, skip_special_tokens=True)).strip()
 
-    def _inputs(self, question: str) -> dict[str, Any]:
-        processor = self.model.processor
-        turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": question}]}
-        text = processor.apply_chat_template([turn], add_generation_prompt=True)
-        inputs = processor(text=text, images=[self.image], do_image_splitting=False, return_tensors="pt").to(
-            self.model.network.device
-        )
-        self.prompt_tokens += inputs["input_ids"].shape[1]
-        return {
-            "input_ids": inputs["input_ids"],
-            "attention_mask": inputs["attention_mask"],
-            "mm_encoder_outputs": {"image": self.features},
-        }
+    def _ask(self, question: str) -> Any:
+        ids = self._tokenizer.encode(question + self._after, add_special_tokens=False)
+        self._spent.prompt += len(ids)
+        return device.tensor([ids])

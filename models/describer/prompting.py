@@ -7,22 +7,16 @@ So it is first asked, with no hint, whether it sees each thing. Only what it con
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from models.describer.interface import Describer, DescriberError, Tokens
 from models.detector import TAMPERING, UNUSUAL
-from models.errors import OddsightError
-
-if TYPE_CHECKING:
-    from models.describer.local import LocalModel
 
 LABEL_ODDS, CONCEPT_ODDS = 0.25, 1.0  # A concept in the prompt is likely to be repeated, so it must be surer.
-MOST_CHECKS = 4
 ASK = "Describe what is happening in this image in one short sentence."
 ASK_ABOUT_IT = "Describe the incident and where it happens in one short sentence. Mention only what is visible."
-
-
-class DescriberError(OddsightError):
-    """The answer is of no use, and asking again would give the same one."""
+WEAPONS = re.compile(r"\b(?:hand|shot)?(gun|pistol|rifle|firearm|knife|knives|machete|weapon|bomb)", re.IGNORECASE)
+REFUSAL = re.compile(r"(?:I'?m |I am )?(?:sorry|unable)|I (?:can ?not|can.t|won.t)|As an AI", re.IGNORECASE)
+LONGEST = 400
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,21 +25,28 @@ class Description:
     supports_label: bool | None
     model: str
     prompt_tokens: int
+    completion_tokens: int
 
 
-def describe(model: "LocalModel", jpeg: bytes, label: str, paths: Sequence[Sequence[str]]) -> Description:
-    sight = model.show(jpeg)
+def describe(
+    model: Describer, jpeg: bytes, label: str, paths: Sequence[Sequence[str]], spent: Tokens | None = None
+) -> Description:
+    """`spent` is counted up even if this fails."""
+    sight = model.show([jpeg], spent := spent or Tokens())
 
     def sees(thing: str, odds: float = CONCEPT_ODDS) -> bool:
         return sight.odds_of_yes(f"Does this image show {_words(thing)}? Answer yes or no.") > odds
 
-    prompt = ASK
     # One frame shows neither speed nor what is usual for a camera, so these labels are no hint and get no opinion.
-    supports_label = None if label in (UNUSUAL, TAMPERING) else sees(label, LABEL_ODDS)
+    prompts, supports_label = [ASK], None if label in (UNUSUAL, TAMPERING) else sees(label, LABEL_ODDS)
     if supports_label:
-        seen = set(filter(sees, list(dict.fromkeys(node for path in paths for node in path))[:MOST_CHECKS]))
-        prompt = hinted(label, [[node for node in path if node in seen] for path in paths])
-    return Description(first_sentence(sight.answer(prompt)), supports_label, model.name, sight.prompt_tokens)
+        seen = set(filter(sees, list(dict.fromkeys(node for path in paths for node in path))[: model.most_checks]))
+        prompts.insert(0, hinted(label, [[node for node in path if node in seen] for path in paths]))
+    for prompt in prompts:
+        text = first_sentence(sight.answer(prompt))
+        if all(sees(f"a {weapon}") for weapon in sorted(set(WEAPONS.findall(text.lower())))):
+            return Description(text, supports_label, model.name, spent.prompt, spent.completion)
+    raise DescriberError("The describer named a weapon that it then did not see, so its sentence was withheld.")
 
 
 def hinted(label: str, paths: Sequence[Sequence[str]]) -> str:
@@ -57,12 +58,15 @@ def hinted(label: str, paths: Sequence[Sequence[str]]) -> str:
 
 
 def first_sentence(answer: str) -> str:
-    text = " ".join(answer.split())
-    if len(re.findall(r"[^\W\d]{2,}", text)) < 2:
+    text = "".join(filter(str.isprintable, " ".join(answer.split())))[:LONGEST]
+    if REFUSAL.match(text):
+        raise DescriberError("The describer refused to answer.")
+    whole = re.match(r".+?[.!?][\"']?(?= [A-Z]|$)", text)
+    text = whole[0] if whole else f"{text.rpartition(',')[0] or text}."  # Else it ran out of tokens.
+    words = re.findall(r"[^\W\d_]{2,}", text.lower())
+    if len(set(words)) < max(2, len(words) / 3) or len("".join(words)) < len(text) / 2:
         raise DescriberError("The describer gave no sentence.")
-    if whole := re.match(r".+?[.!?][\"']?(?= [A-Z]|$)", text):
-        return whole[0]
-    return f"{text.rpartition(',')[0] or text}."  # It ran out of tokens.
+    return text
 
 
 def _words(text: str) -> str:

@@ -13,32 +13,17 @@ from models.encoder.checkpoint import Checkpoint
 from models.encoder.export import export
 
 BATCH = 16
-TOKENS = 64  # SigLIP was trained on lower-case text padded to this length, with no attention mask.
 
 console = Console(stderr=True)
 
 
 def embed(checkpoint: Checkpoint, sentences: list[str]) -> dict[str, Floats]:
-    import torch
-    import transformers
+    from models.encoder.text import TextTower
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint.folder)
-    tower = transformers.SiglipTextModel.from_pretrained(checkpoint.folder, dtype=torch.float32)
-    vectors: dict[str, Floats] = {}
+    tower, vectors = TextTower(checkpoint, exact=True), dict[str, Floats]()
     for start in track(range(0, len(sentences), BATCH), "Reading the missions' concepts, once", console=console):
         batch = sentences[start : start + BATCH]
-        ids = tokenizer(
-            [each.lower() for each in batch],
-            padding="max_length",
-            max_length=TOKENS,
-            truncation=True,
-            return_tensors="pt",
-        )
-        with torch.inference_mode():
-            pooled = tower(input_ids=ids.input_ids).pooler_output
-        vectors.update(zip(batch, torch.nn.functional.normalize(pooled).numpy(), strict=True))
+        vectors.update(zip(batch, tower.vectors(batch), strict=True))
     return vectors
 
 

@@ -2,7 +2,9 @@
 
 import logging
 from dataclasses import dataclass
+from functools import cached_property
 
+import cv2
 import numpy as np
 import onnxruntime
 
@@ -11,6 +13,7 @@ from models.encoder import hardware
 from models.encoder.cache import EncoderCache
 from models.encoder.checkpoint import Precision
 
+GRAINS, CENTRE_SHARE = (6, 16, 48), 0.7
 FOCUS = 3.0  # Added to the attention on patches in focus, which makes each weigh twenty times as much.
 
 log = logging.getLogger(__name__)
@@ -39,6 +42,14 @@ class Encoder:
             self._session = _open(cache, chosen, threads)
         self.runtime = f"{self._session.get_providers()[0]} {chosen}"
         log.info("The encoder runs on %s", self.runtime)
+
+    @cached_property
+    def centre(self) -> Floats:
+        """Roughly what all pictures' vectors share: the mean of some pictures of nothing."""
+        rng, size_wh = np.random.default_rng(0), (self.side, self.side)
+        blots = (rng.integers(40, 180, (grain, grain, 1)) + rng.integers(0, 40, (grain, grain, 3)) for grain in GRAINS)
+        pictures = (np.asarray(cv2.resize(each.astype(np.uint8), size_wh), np.uint8) for each in blots)
+        return np.asarray(CENTRE_SHARE * np.mean([self.look(each).whole for each in pictures], axis=0), np.float32)
 
     def look(self, rgb: Pixels, focus_xyxy: Box | None = None) -> Look:
         """`rgb` is (side, side, 3)."""

@@ -8,8 +8,8 @@ import torch
 from torch.nn import functional
 
 from models.arrays import Floats, Pixels
+from models.device import tensor
 from models.predictive.unet import Activation, Tensor
-from models.training.device import tensor
 
 
 def pictures(pixels: Pixels) -> Tensor:

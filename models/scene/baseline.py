@@ -1,9 +1,10 @@
 """All that is learnt of one camera: a normal for each light, and the tail of its scores. Its size is bounded."""
 
+import hashlib
 import itertools
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -51,6 +52,23 @@ class Baseline:
         if encoder != self.encoder:
             normals = {light: replace(normal, looks=[], evidence={}) for light, normal in normals.items()}
         return Baseline(encoder, self.view, self.ready, normals, model=model, habits=self.habits)
+
+    @property
+    def digests(self) -> set[str]:
+        """Of each look and background. Unlike its counts, each of those is made from one video."""
+        normals = self.normals.values()
+        return {_digest(each) for normal in normals for each in (*normal.look_vectors, *normal.backgrounds)}
+
+    def without(self, digests: Collection[str]) -> "Baseline":
+        normals = {
+            light: replace(
+                normal,
+                looks=[each for each in normal.looks if _digest(each[1]) not in digests],
+                backgrounds=[each for each in normal.backgrounds if _digest(each) not in digests],
+            )
+            for light, normal in self.normals.items()
+        }
+        return replace(self, normals=normals)
 
     def habit(self, kind: str, version: str) -> Habit:
         return _of_version(self.habits.get(kind), version)
@@ -107,6 +125,10 @@ class Baseline:
 
 
 _JSON = TypeAdapter(Baseline)
+
+
+def _digest(array: Floats) -> str:
+    return hashlib.sha256(array.astype(np.float32).tobytes()).hexdigest()[:12]
 
 
 def _of_version(habit: Habit | None, version: str) -> Habit:

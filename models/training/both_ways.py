@@ -7,12 +7,12 @@ import numpy as np
 import torch
 
 from models.arrays import Floats
+from models.device import tensor
 from models.predictive import forward_backward, places
 from models.predictive.eager import Eager, improve, pictures
 from models.predictive.forward_backward import AHEAD, SEEN, STRIDE_S, Rebuilt
 from models.predictive.unet import Tensor
 from models.training import footage
-from models.training.device import tensor
 from models.training.footage import Take, pick
 
 VAE_WEIGHT, KL_WEIGHT, PRESENT_SHARE = 0.1, 0.01, 0.5

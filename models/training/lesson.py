@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import torch
 
+from models.device import tensor
 from models.heads import file
 from models.heads.layers import Weights
 from models.heads.manifest import Manifest
 from models.heads.steps import Steps
 from models.missions.graph import Graph
-from models.training.device import tensor
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,9 +7,9 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, dropout, softplus
 
 from models.datasets.labels import NORMAL
+from models.device import tensor
 from models.heads import layers, rtfm
 from models.heads.layers import Weights
-from models.training.device import tensor
 from models.training.lesson import Lesson, descend
 
 VIDEOS, TOP = 16, 3  # Of each kind in a batch; the segments that stand for a video.

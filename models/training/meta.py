@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,7 +15,6 @@ from models.predictive.eager import Eager, improve, pictures
 from models.predictive.unet import Levels, Tensor
 from models.training import footage
 from models.training.footage import Take, pick
-
 
 WAYS = 7  # N: the scenarios in an episode.
 META_SHARE, INNER_STEPS, ADAPTING_STEPS = 0.04, 1, 60

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 
 from models.datasets.labels import NORMAL
+from models.device import tensor
 from models.heads import head, missiongnn, mlp
 from models.heads.layers import Weights
 from models.heads.steps import windows
-from models.training.device import tensor
 from models.training.lesson import Lesson, descend
 
 VIDEOS, FRAMES = 16, 8  # A batch of 128.

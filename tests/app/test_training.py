@@ -10,30 +10,7 @@ import pytest
 from models import model_files
 from tests.support import street
 from tests.support.service import command, eventually
-
-
-def zipped(files):
-    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        for name, data in files.items():
-            archive.writestr(name, data)
-    return content.getvalue()
-
-
-def post_file(service, path, content):
-    return service.http.post(f"/v1/admin/{path}", files={"file": ("file", content)})
-
-
-def ended(service, path, task):
-    def latest():
-        return (now := service.get(f"/admin/{path}/{task['id']}"))["status"] not in ("queued", "running") and now
-
-    return eventually(latest, 200)
-
-
-def done(service, path, task):
-    task = ended(service, path, task)
-    assert task["status"] == "done", task["error"]
-    return task
+from tests.support.tasks import done, ended, post_file, zipped
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +20,7 @@ def dataset(service, film):
         change = street.night_mode if index % 2 else street.clock
         files[f"site/{index}.mp4"] = film(street.changed(street.frames(0.5, seed=index), change, 0)).read_bytes()
         lines.append(f"{index}.mp4,{'train' if index < 8 else 'test'},{'vandalism' if index % 2 else 'normal'}")
+    files["site/captions.csv"] = "file,caption\n1.mp4,Maria Lopez sprays a wall in Denver."
     return post_file(service, "datasets", zipped(files | {"site/labels.csv": "\n".join(lines)})).json()
 
 
@@ -180,6 +158,7 @@ def test_export_has_no_pixels_and_evaluates_the_same(service, dataset, model):
     export = done(service, "datasets", service.send("POST", f"/admin/datasets/{dataset['id']}/features"))
     with zipfile.ZipFile(io.BytesIO(service.http.get(f"/v1/admin/datasets/{export['id']}/content").content)) as archive:
         assert {name.rpartition(".")[2] for name in archive.namelist()} == {"npz", "csv"}
+        assert archive.read("captions.csv").split(b"\r\n")[1] == b"00002.npz,,,a person sprays a wall in a place."
     asked = [
         service.send("POST", "/admin/evaluations", dataset_id=each["id"], model_id=model["id"])
         for each in (dataset, export)

@@ -5,6 +5,7 @@ import pytest
 
 from app.settings import Settings
 from models.describer import prompting
+from models.describer.interface import DescriberError
 from tests.support import videos
 
 
@@ -68,7 +69,9 @@ def test_answer_becomes_one_whole_sentence(answer, sentence):
     assert prompting.first_sentence(answer) == sentence
 
 
-@pytest.mark.parametrize("answer", ["", "Yes.", "... 123"])
+@pytest.mark.parametrize(
+    "answer", ["", "Yes.", "... 123", "the the the the the the", "#$% ab &*( cd 0x9f {}[]", "I'm sorry, I can't help."]
+)
 def test_answer_with_no_sentence_is_a_failure(answer):
-    with pytest.raises(prompting.DescriberError):
+    with pytest.raises(DescriberError):
         prompting.first_sentence(answer)

@@ -74,7 +74,7 @@ def test_frame_in_which_nothing_moves_is_still_scored():
     frames = np.repeat(take(0).frames[:1], forward_backward.SEEN + 1, axis=0)
     predictor = predictors.load(trained("forward_backward"))
     still = predictor.miss(frames)
-    frames[-1] += 8  # Too faint to count as movement.
+    frames[-1] = cv2.add(frames[-1], 8)  # Too faint to count as movement.
     assert predictor.miss(frames).box_xyxy == still.box_xyxy == crops.WHOLE
     assert predictor.miss(frames).errors[0] > still.errors[0] + 1
 

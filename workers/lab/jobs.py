@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Self, cast
 from uuid import UUID, uuid4
 
 from sqlalchemy.orm import Session
@@ -19,7 +19,7 @@ from app.store.errors import ConflictError, NotFoundError
 from app.store.tables import Dataset, Evaluation, JobKind, Model, Task, Training
 from models import model_files
 from models.container import ModelError
-from models.datasets import labels
+from models.datasets import captions, labels
 from models.datasets.tables import DatasetError
 from models.model_files import ModelFile
 from workers import validate
@@ -41,8 +41,9 @@ def work(loader: Loader) -> dict[JobKind, Work]:
             with held.transaction() as db:
                 task, in_use = records.get(db, table, held.lease.subject_id), registry.in_use(db)
             try:
-                with _scratch(held) as folder:
-                    run(_Run(held, table, loader, registry.InUse(in_use.own_missions, []), folder), task)
+                untrained = registry.InUse(in_use.own_missions, [])
+                with _scratch(held) as folder, _Run(held, table, loader, untrained, folder) as running:
+                    run(running, task)
             except _NotYetError:
                 held.release(2, None)
 
@@ -69,8 +70,22 @@ class _Run:
     def __init__(self, held: Held, table: type[Task], loader: Loader, in_use: registry.InUse, folder: Path) -> None:
         self.held, self.services, self.folder, self._table = held, held.services, folder, table
         self._reporting, self._reported_at = threading.Lock(), 0.0
-        load, cache_dir = partial(loader.models, in_use), held.services.settings.cache_dir
-        self.bench = Bench(load, loader.missions(in_use), cache_dir, min(cores(), 8), self._report)
+        self.sources: dict[UUID, Path] = {}  # The folder of each dataset that it has unpacked.
+        load, missions = partial(loader.models, in_use), loader.missions(in_use)
+        self.bench = Bench(load, missions, self.services.blobs, min(cores(), 8), self._report, self._shelf_of)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """A dataset that was deleted meanwhile must not keep the features that were cached since."""
+        with self.services.sessions() as db:
+            for dataset_id in self.sources:
+                if db.get(Dataset, dataset_id) is None:
+                    self.services.blobs.purge(dataset_id)
+
+    def _shelf_of(self, row: labels.Row) -> str:
+        return f"{row.path.relative_to(self.folder.resolve()).parts[0]}/features"
 
     def rows(self, dataset_id: UUID) -> list[labels.Row]:
         try:
@@ -85,6 +100,7 @@ class _Run:
         self._report("Unpacking", 0)
         with self.services.blobs.open(blobs.original(dataset_id)) as file:
             folder = archives.unpack(file, self.folder / str(dataset_id), self.services.settings.max_upload_bytes)
+        self.sources[dataset_id] = folder
         return labels.read(folder, self.bench.missions, confined=True)
 
     def model(self, model_id: UUID | None) -> ModelFile | None:
@@ -116,19 +132,19 @@ class _Run:
 def _make_dataset(run: _Run, dataset: Dataset) -> None:
     if dataset.source == "upload":
         rows = run.unpack(dataset.id)
+        captions.read(run.sources[dataset.id], rows)
     else:
+        run.services.blobs.purge(dataset.id)  # It is made again whenever one of its events is deleted.
         (made := run.folder / "made").mkdir()
+        run.sources[dataset.id] = made
         if dataset.parent_id:
-            export.as_features(run.bench, run.rows(dataset.parent_id), made)
+            rows, anonymiser = run.rows(dataset.parent_id), run.services.settings.anonymiser
+            export.as_features(run.bench, run.sources[dataset.parent_id], rows, made, anonymiser)
         else:
-            verdicts.write(run.services, made, run.bench.report)
+            verdicts.write(run.services, dataset.id, made, run.bench.report)
         rows = labels.read(made, run.bench.missions)
-        # It may take too long for a transaction, so the purge is done by hand if the dataset has gone meanwhile.
-        with run.services.blobs.create(blobs.original(dataset.id)) as file:
+        with run.services.blobs.create(blobs.original(dataset.id)) as file:  # Too slow for a transaction.
             archives.pack(made, file)
-        with run.services.sessions() as db:
-            if db.get(Dataset, dataset.id) is None:
-                run.services.blobs.purge(dataset.id)
     counts = {split: Counter(row.label for row in rows if row.split == split) for split in ("train", "test")}
     with run.finishing(rows=counts):
         pass

@@ -1,6 +1,7 @@
 """Turns a dataset's videos into features with the one pipeline, and keeps them for next time."""
 
 import hashlib
+import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -11,6 +12,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from app.store.blobs import Blobs
 from models.datasets import features
 from models.datasets.features import Features
 from models.datasets.labels import Row
@@ -33,9 +35,10 @@ class Bench:
 
     load: Callable[[], Models]  # A dataset of features needs no encoder.
     missions: Mapping[str, Mission]
-    cache_dir: Path
+    cache: Blobs
     workers: int
     report: Report
+    shelf_of: Callable[[Row], str] = lambda _: "features"  # Where in the cache a row's features are kept.
 
     def missions_for(self, rows: Sequence[Row]) -> list[str]:
         """The defaults, and any other that a row is labelled with."""
@@ -78,13 +81,12 @@ class Bench:
         with row.path.open("rb") as file:
             content = hashlib.file_digest(file, "sha256").hexdigest()
         scoring = hashlib.sha256(" ".join([models.mission.version, *missions]).encode()).hexdigest()[:16]
-        kept = self.cache_dir / "features" / content / f"{scoring}.npz"
-        with suppress(OddsightError):
-            return features.load(kept)
+        name = f"{self.shelf_of(row)}/{content}-{scoring}.npz"
+        with suppress(OddsightError, FileNotFoundError):
+            return features.load(io.BytesIO(self.cache.read(name)))
         found = _trace(row.path, Pipeline(models, Options(missions, threshold=1, trace=True)), check)
-        kept.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        Features(models.encoder.fingerprint, *found).save(kept)
-        return features.load(kept)
+        self.cache.write(name, packed := Features(models.encoder.fingerprint, *found).dump())
+        return features.load(io.BytesIO(packed))
 
 
 @contextmanager

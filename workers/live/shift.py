@@ -22,7 +22,7 @@ from workers.video import clip
 from workers.video.frame import Frame
 from workers.video.stream import Stream
 
-STORE_EVERY_S, RATE_OVER_S = 5.0, 5.0
+STORE_EVERY_S, RATE_OVER_S, SNAPSHOT_SIDE = 5.0, 5.0, 640
 CALM_LAG_S, NEAR_EVENT_LAG_S, FAR_BEHIND_S = 0.05, 0.35, 1.1
 
 
@@ -34,6 +34,7 @@ class _Setup:
     detectors: tuple[list[str] | None, list[str] | None]  # missions, predictors
     view: tuple[list[Any], list[Any], int]  # zones, masks, resets
     sensitivity: tuple[float | None, float]
+    features_only: bool
     baseline_id: UUID | None
     false_alarm_ids: list[UUID]
 
@@ -44,6 +45,7 @@ class _Setup:
             (camera.missions, camera.predictors),
             (camera.zones, camera.masks, camera.resets),
             (camera.threshold, camera.false_alarms_per_day),
+            camera.features_only,
             camera.baseline.id if camera.baseline else None,
             list(suppressions.applied(db, camera.id)),
         )
@@ -70,6 +72,7 @@ class Shift:
         self._analysed_s = stream.arrived_s
         self._stored_at = self._counted_at = time.monotonic()
         self._analysed = 0
+        self._latest: Frame | None = None
 
     def feed(self, frame: Frame) -> None:
         """Behind its stream, it analyses fewer frames. Cameras that are far from an event are the first to."""
@@ -79,7 +82,7 @@ class Shift:
         before = memory.moment
         self._pipeline.feed(frame, skip_moments=skipped, arrived_s=self._stream.arrived_s)
         if memory.moment != before:
-            self._analysed, self._analysed_s = self._analysed + 1, self._stream.arrived_s
+            self._analysed, self._analysed_s, self._latest = self._analysed + 1, self._stream.arrived_s, frame
 
     def pulse(self) -> dict[str, Any]:
         """The camera's columns that say how it is keeping up."""
@@ -128,6 +131,11 @@ class Shift:
             if event.id in self._clips or event.id not in dict(self._told or []):
                 self._clips[event.id] = clip.span(event.start_s, event.end_s, live=True)
         keeping.events(db, self._services, camera, pipeline, changed, fresh_frames=batch.events)
+        keeping.looks(db, camera, self._models, batch.looks)
+        if camera.features_only:
+            self._clips.clear()
+        elif self._latest:
+            self._services.blobs.write(blobs.snapshot(camera.id), self._latest.jpeg(SNAPSHOT_SIDE))
         self._lessons.add(batch.observations, changed, pipeline.memory.frame_s or 0, self._baseline)
         self._told, self._stored_at = self._open_events(), time.monotonic()
 
@@ -168,6 +176,7 @@ class Shift:
             keeping.false_alarms(db, self._setup.false_alarm_ids, self._models),
             predictors=camera.predictors,
             live=True,
+            pixels=not camera.features_only,
             observe=True,
         )
         return Pipeline(self._models, options, memory, self._turns)

@@ -1,10 +1,11 @@
 """Cuts an event's clip as H.264 in MP4, which any browser can play and seek."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 
 import av
 
+from models.arrays import Pixels
 from workers.video.decoding import VideoError
 from workers.video.frame import Frame
 
@@ -20,26 +21,30 @@ def span(start_s: float, end_s: float | None, *, live: bool = False) -> tuple[fl
     return start_s - BEFORE_S, latest_s if end_s is None else min(end_s + AFTER_S, latest_s)
 
 
-def encode(frames: Iterable[Frame], path: str) -> None:
+def pictures(frames: Iterable[Frame], check: Callable[[], None] = lambda: None) -> Iterator[tuple[float, Pixels]]:
+    """In RGB, all of the first one's size, and timed from it."""
+    first_s, size_wh, last_s = None, (0, 0), -1.0
+    for frame in frames:
+        check()
+        if first_s is None:
+            width, height = (max(2, each - each % 2) for each in frame.size_within(SIDE))
+            first_s, size_wh = frame.t_s, (width, height)
+        if frame.t_s - first_s - last_s >= 0.9 / MAX_FPS:
+            yield (last_s := frame.t_s - first_s), frame.pixels(size_wh, "rgb24")
+    if first_s is None:
+        raise VideoError("No frame of the event could be decoded.")
+
+
+def encode(timed: Iterable[tuple[float, Pixels]], path: str) -> None:
     with av.open(path, "w", format="mp4", options={"movflags": "faststart"}) as container:
         stream = container.add_stream(
             "libx264", options={"preset": "superfast", "crf": "25", "g": "30", "threads": "1"}
         )
         stream.codec_context.pix_fmt, stream.time_base, stream.codec_context.time_base = "yuv420p", TICKS, TICKS
-        first_s, last_tick = None, -1000
-        for frame in frames:
-            if first_s is None:
-                first_s = frame.t_s
-                stream.codec_context.width, stream.codec_context.height = (
-                    max(2, each - each % 2) for each in frame.size_within(SIDE)
-                )
-            tick = round((frame.t_s - first_s) / TICKS)
-            if tick - last_tick >= 0.9 / MAX_FPS / TICKS:
-                picture = av.VideoFrame.from_ndarray(
-                    frame.pixels((stream.codec_context.width, stream.codec_context.height), "rgb24"), "rgb24"
-                )
-                picture.pts, picture.time_base, last_tick = tick, TICKS, tick
-                container.mux(stream.encode(picture))
-        if first_s is None:
-            raise VideoError("No frame of the event could be decoded.")
+        for t_s, rgb in timed:
+            if not stream.codec_context.is_open:
+                stream.codec_context.height, stream.codec_context.width = rgb.shape[:2]
+            picture = av.VideoFrame.from_ndarray(rgb, "rgb24")
+            picture.pts, picture.time_base = round(t_s / TICKS), TICKS
+            container.mux(stream.encode(picture))
         container.mux(stream.encode())

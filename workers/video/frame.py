@@ -53,6 +53,6 @@ class Frame:
         scaled = scaler.reformat(self.decoded, width, height, layout, interpolation=method, threads=1)
         return cast(Pixels, np.ascontiguousarray(np.rot90(scaled.to_ndarray(), turns)))
 
-    def jpeg(self) -> bytes:
-        picture = self.pixels(self.size_within(KEY_FRAME_SIDE), "bgr24")
+    def jpeg(self, side: int = KEY_FRAME_SIDE) -> bytes:
+        picture = self.pixels(self.size_within(side), "bgr24")
         return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
