@@ -9,7 +9,7 @@ from pathlib import Path
 
 from app.settings import Settings, cores
 from app.store.blobs import Blobs
-from benchmarks import junction
+from benchmarks import hopping
 from models import metrics
 from models.datasets import labels
 from models.missions import mission
@@ -58,7 +58,7 @@ def next_frame(bench, read):
     silent = {name: each * ("out" not in name) for name, each in model.weights.items()}
     show("copying the last frame", bench, tests, PredictorFile(model.manifest, silent))
     frames = takes.read(bench, [row for row in ped2 if row.split == "train"][:1])[0].frames
-    samples = [frames[5 * shot :: 2][: sa2d.SEEN + 1] for shot in range(sa2d.SHOTS)]
+    samples = [frames[5 * shot :: round(10 * sa2d.STRIDE_S)][: sa2d.SEEN + 1] for shot in range(sa2d.SHOTS)]
     timed("adapting", lambda: meta.adapt(model.weights, samples, paper=False))
     speed(bench, tests[0], model)
 
@@ -73,17 +73,18 @@ def both_ways(bench, read):
 def scenes(bench, _read):
     with tempfile.TemporaryDirectory() as folder:
         rows = []
-        for scene in junction.SCENES:
-            for seed, split in enumerate(["train"] * 3 + ["test"] * 4):
-                pictures, span = junction.frames(scene, 30 if split == "train" else 20, seed, odd_one=split == "test")
+        for scene in hopping.SCENES:
+            for seed, split in enumerate(["train"] * 3 + ["test"] * 3):
+                odd_one = (scene, split) == ("street", "test")
+                pictures, spans = hopping.frames(scene, 30 if split == "train" else 18, seed, odd_one)
                 row = labels.Row(
                     videos.write(Path(folder, f"{scene}-{seed}.mp4"), pictures), split, "normal", (), scene
                 )
-                rows.append(replace(row, label="anomaly", spans=(span,)) if split == "test" else row)
+                rows.append(replace(row, label="anomaly", spans=spans) if odd_one else row)
         found = takes.read(bench, [row for row in rows if row.split == "train"])
         for gamma in (1.0, 0.0):
             fit = partial(predictive.fit, "forward_backward", found, paper=False, report=lambda _: None)
-            show(f"gamma {gamma}", bench, rows, fit(steps=1500, seed=0, gamma=gamma))
+            show(f"gamma {gamma}", bench, rows, fit(steps=1000, seed=0, gamma=gamma))
 
 
 def main(footage, parts):

@@ -35,6 +35,10 @@ class Event:
     id: UUID = field(default_factory=uuid4)
 
 
+def goes_on_above(threshold: float) -> float:
+    return to_score(to_logit(threshold) - HYSTERESIS)
+
+
 def rank(opinion: Reading | Peak, threshold: float) -> tuple[bool, float]:
     """Of two opinions that raise an event, one that names the incident says more."""
     return opinion.score >= threshold and opinion.label not in (UNUSUAL, TAMPERING), opinion.score
@@ -51,7 +55,7 @@ class EventTracker:
     ) -> Event | None:
         """Returns the event if it has just opened, peaked or ended. `peak` is called only for a new best reading."""
         event, score = self.event, max(each.score for each in readings)
-        if event is not None and self.confirmed and score < to_score(to_logit(threshold) - HYSTERESIS):
+        if event is not None and self.confirmed and score < goes_on_above(threshold):
             self.calm_since_s = t_s if self.calm_since_s is None else self.calm_since_s
             return self.close(t_s) if t_s - self.calm_since_s >= MERGE_S else None
         self.calm_since_s = None

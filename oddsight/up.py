@@ -106,7 +106,7 @@ Oddsight is ready at {url}
   Data:       {services.settings.data_dir}
   Encoder:    {runtime}
 
-Upload a video:
+Open that address and sign in with the key. Or upload a video from here:
 
   curl -H "Authorization: Bearer {key}" -F file=@video.mp4 {url}/v1/videos
 

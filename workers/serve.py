@@ -93,7 +93,7 @@ def _staff(services: Services, queue: str) -> tuple[dict[JobKind, leases.Work], 
         from workers import blur, describe, generate
 
         return {"describe": describe.work(), "generate": generate.work(), "blur": blur.work()}, "prefork", 1
-    from workers import deliver, embed, unlearn, validate
+    from workers import deliver, embed, errands, replay, unlearn, validate
     from workers.live import probe
 
     return (
@@ -101,7 +101,8 @@ def _staff(services: Services, queue: str) -> tuple[dict[JobKind, leases.Work], 
             "deliver": deliver.work(),
             "probe": leases.Work(probe.probe),
             "validate": leases.Work(validate.validate),
-            "embed": embed.work(),
+            "embed": errands.work(embed.Reader().answer),
+            "replay": errands.work(replay.answer),
             "unlearn": leases.Work(unlearn.unlearn),
             "purge": leases.Work(upkeep.purge),
         },

@@ -8,7 +8,7 @@ from sqlalchemy.exc import OperationalError
 
 from app.store import broker, cameras, jobs, notices, workers
 from app.store.services import Services
-from app.store.tables import Probe, Sentence
+from app.store.tables import Errand, Probe
 from workers.leases import Held
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ def sweep(services: Services) -> None:
         with services.sessions.begin() as db:
             workers.forget(db)
             notices.forget_old(db)
-            for table in (Probe, Sentence):
+            for table in (Probe, Errand):
                 db.execute(delete(table).where(table.created_at < func.now() - timedelta(minutes=5)))
             for queue in set(jobs.QUEUES.values()):
                 # A long queue behind busy workers has lost nothing, and must not grow.

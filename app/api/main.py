@@ -4,11 +4,11 @@ from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
 from app.api import (
     cameras,
+    console,
     events,
     health,
     keys,
@@ -17,6 +17,7 @@ from app.api import (
     models,
     probes,
     problems,
+    replay,
     search,
     signing,
     stream,
@@ -63,10 +64,10 @@ def create_api(services: Services) -> FastAPI:
     for part in (keys, webhooks, lab, models, usage):
         admin.include_router(part.router)
     v1 = APIRouter(prefix="/v1", dependencies=[needs("viewer")])
-    for part in (uploads, videos, cameras, probes, stream, events, signing, missions, search):
+    for part in (uploads, videos, cameras, probes, stream, events, signing, replay, missions, search):
         v1.include_router(part.router)
     v1.include_router(admin)
     api.include_router(v1)
     api.include_router(health.router)
-    api.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    console.install(api)
     return api

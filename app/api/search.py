@@ -4,17 +4,17 @@ from typing import Annotated, Any
 from uuid import UUID
 
 import numpy as np
-from fastapi import APIRouter, HTTPException, Query
+from fastapi import APIRouter, Query
 from pydantic import AwareDatetime, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.api import waiting
 from app.api.parameters import Body, Connected, Name, Page, Signed, Time
-from app.store import jobs, moments, records
+from app.store import moments
 from app.store.links import Links
 from app.store.shapes import EventOut, Shape
-from app.store.tables import Event, Moment, Sentence
+from app.store.tables import Event, Moment
 
 router = APIRouter(tags=["search"])
 ANSWER_WITHIN_S = 90  # The first search loads the text encoder.
@@ -37,6 +37,7 @@ class Asked(Body):
 class HitOut(Shape):
     video_id: UUID | None
     camera_id: UUID | None
+    source_name: str | None
     start_s: float
     peak_s: float
     end_s: float
@@ -49,25 +50,12 @@ class HitOut(Shape):
 async def search(asked: Annotated[Asked, Query()], services: Connected, links: Signed) -> Page[HitOut]:
     """The moments that are most like a sentence, best first, in one page. Neighbours are merged."""
 
-    def ask(db: Session) -> UUID:
-        db.add(sentence := Sentence(text=asked.q))
-        db.flush()
-        jobs.add(db, "embed", sentence.id)
-        return sentence.id
-
-    def find(db: Session) -> list[HitOut] | str:
-        db.delete(sentence := records.get(db, Sentence, sentence_id))
-        if sentence.encoder is None:
-            return sentence.error or ""
-        ranked = moments.nearest(db, sentence.encoder, np.array(sentence.vector), asked.conditions())
+    def find(db: Session) -> list[HitOut]:
+        ranked = moments.nearest(db, read["encoder"], np.array(read["vector"]), asked.conditions())
         return [_shown(db, links, hit) for hit in moments.merged(ranked, asked.limit)]
 
-    sentence_id = await waiting.transact(services, ask)
-    if not await waiting.ended(services, "embed", sentence_id, ANSWER_WITHIN_S):
-        raise HTTPException(503, "No worker answered. Is one serving the interactive queue?")
-    if isinstance(found := await waiting.transact(services, find), str):
-        raise HTTPException(503, f"The sentence could not be read: {found}")
-    return Page(items=found, next_cursor=None)
+    read = await waiting.errand(services, "embed", ANSWER_WITHIN_S, text=asked.q)
+    return Page(items=await waiting.transact(services, find), next_cursor=None)
 
 
 def _shown(db: Session, links: Links, hit: moments.Hit) -> HitOut:
@@ -78,6 +66,7 @@ def _shown(db: Session, links: Links, hit: moments.Hit) -> HitOut:
     return HitOut(
         video_id=best.video_id,
         camera_id=best.camera_id,
+        source_name=best.source_name,
         start_s=round(hit.start_s, 3),
         peak_s=round(best.t_s, 3),
         end_s=round(hit.end_s, 3),

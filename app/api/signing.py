@@ -1,4 +1,4 @@
-"""`POST /v1/signed-urls`."""
+"""What a browser needs: to know its role, and URLs that open with no key."""
 
 from datetime import UTC, datetime
 
@@ -8,8 +8,9 @@ from pydantic import AwareDatetime, BaseModel, Field
 from app.api.access import SIGNABLE
 from app.api.parameters import Body, links_for
 from app.store import links
+from app.store.tables import Role
 
-router = APIRouter(tags=["events"])
+router = APIRouter(tags=["keys"])
 
 
 class PathIn(Body):
@@ -19,6 +20,15 @@ class PathIn(Body):
 class SignedUrlOut(BaseModel):
     url: str = Field(description="Other parameters may be added to it.")
     expires_at: AwareDatetime
+
+
+class CallerOut(BaseModel):
+    role: Role
+
+
+@router.get("/me")
+def read_caller(request: Request) -> CallerOut:
+    return CallerOut(role=request.state.role)
 
 
 @router.post("/signed-urls")

@@ -19,6 +19,7 @@ QUEUES: dict[JobKind, str] = {
     "probe": "interactive",
     "purge": "interactive",
     "embed": "interactive",
+    "replay": "interactive",
     "unlearn": "interactive",
     "blur": "describe",
     "validate": "interactive",

@@ -81,6 +81,7 @@ class EventOut(Shape):
     id: UUID
     video_id: UUID | None = None
     camera_id: UUID | None = None
+    source_name: str | None = Field(None, examples=["gate"], description="Its video's file name, or its camera's name.")
     label: str = Field(examples=["fire"])
     start_s: float = Field(examples=[33.4])
     peak_s: float = Field(examples=[46.7])

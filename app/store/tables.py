@@ -5,9 +5,21 @@ from typing import Any, ClassVar, Literal, cast, get_args
 from uuid import UUID, uuid4
 
 from pgvector.sqlalchemy import HALFVEC
-from sqlalchemy import BigInteger, DateTime, Double, ForeignKey, Index, MetaData, Text, UniqueConstraint, func, text
+from sqlalchemy import (
+    BigInteger,
+    DateTime,
+    Double,
+    ForeignKey,
+    Index,
+    MetaData,
+    Text,
+    UniqueConstraint,
+    func,
+    select,
+    text,
+)
 from sqlalchemy.dialects.postgresql import BIT, JSONB
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+from sqlalchemy.orm import DeclarativeBase, Mapped, column_property, mapped_column, relationship
 
 Role = Literal["viewer", "operator", "admin"]
 VideoStatus = Literal["queued", "running", "done", "failed", "cancelled"]
@@ -21,6 +33,7 @@ JobKind = Literal[
     "deliver",
     "probe",
     "embed",
+    "replay",
     "blur",
     "unlearn",
     "purge",
@@ -300,6 +313,11 @@ class Video(Record):
 Source = Video | Camera
 
 
+def _source_name(video_id: Any, camera_id: Any) -> Any:
+    names = select(Video.filename).where(Video.id == video_id), select(Camera.name).where(Camera.id == camera_id)
+    return column_property(func.coalesce(*(each.correlate_except(Video, Camera).scalar_subquery() for each in names)))
+
+
 class ScoreChunk(Base):
     __tablename__ = "score_chunks"
     __table_args__ = (Index(None, "video_id", "last_s"), Index(None, "camera_id", "last_s"))
@@ -353,6 +371,7 @@ class Event(Record):
     described_s: Mapped[float | None]  # The peak that was last sent to the describer.
     encoder: Mapped[str | None]  # The fingerprint of the encoder behind `likeness`.
     likeness: Mapped[bytes | None] = mapped_column(deferred=True)
+    source_name: Mapped[str | None] = _source_name(video_id, camera_id)
 
     @property
     def source_id(self) -> UUID:
@@ -372,6 +391,7 @@ class Moment(Base):
     camera_id: Mapped[UUID | None] = mapped_column(ForeignKey("cameras.id", ondelete="CASCADE"))
     encoder: Mapped[str]
     signs: Mapped[str] = mapped_column(BIT(varying=True))
+    source_name: Mapped[str | None] = _source_name(video_id, camera_id)
 
 
 class MomentVector(Base):
@@ -381,14 +401,13 @@ class MomentVector(Base):
     vector: Mapped[Any] = mapped_column(HALFVEC())
 
 
-class Sentence(Record):
-    """A search's sentence, for a few minutes."""
+class Errand(Record):
+    """A question that only a worker can answer, for as long as a request waits for it."""
 
-    __tablename__ = "sentences"
+    __tablename__ = "errands"
 
-    text: Mapped[str]
-    encoder: Mapped[str | None]
-    vector: Mapped[list[Any] | None]
+    asked: Mapped[dict[str, Any]]
+    answer: Mapped[dict[str, Any] | None]
     error: Mapped[str | None]
 
 

@@ -62,6 +62,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("datasets_pkey")),
     )
     op.create_table(
+        "errands",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column(
+            "created_at", sa.DateTime(timezone=True), server_default=sa.text("clock_timestamp()"), nullable=False
+        ),
+        sa.Column("asked", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
+        sa.Column("answer", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("errands_pkey")),
+    )
+    op.create_table(
         "evaluations",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column(
@@ -151,18 +162,6 @@ def upgrade() -> None:
         sa.Column("transport", sa.Text(), nullable=False),
         sa.Column("verify_tls", sa.Boolean(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("probes_pkey")),
-    )
-    op.create_table(
-        "sentences",
-        sa.Column("id", sa.Uuid(), nullable=False),
-        sa.Column(
-            "created_at", sa.DateTime(timezone=True), server_default=sa.text("clock_timestamp()"), nullable=False
-        ),
-        sa.Column("text", sa.Text(), nullable=False),
-        sa.Column("encoder", sa.Text(), nullable=True),
-        sa.Column("vector", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
-        sa.Column("error", sa.Text(), nullable=True),
-        sa.PrimaryKeyConstraint("id", name=op.f("sentences_pkey")),
     )
     op.create_table(
         "trainings",

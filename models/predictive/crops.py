@@ -24,6 +24,13 @@ def moving(now: Pixels, before: Pixels, crop: int, most: int) -> list[Box]:
     return boxes
 
 
+def widened(box_xyxy: Box, times: float) -> Box:
+    start, end = np.reshape(box_xyxy, (2, 2))
+    size = np.minimum((end - start) * times, 1)
+    x0, y0 = np.clip((start + end - size) / 2, 0, 1 - size).tolist()
+    return x0, y0, x0 + float(size[0]), y0 + float(size[1])
+
+
 def cut(frames: Pixels, box_xyxy: Box, side: int) -> Pixels:
     """From (frames, height, width) to (frames, side, side)."""
     left, top, right, bottom = np.round(np.multiply(box_xyxy, frames.shape[:0:-1] * 2)).astype(int)

@@ -16,8 +16,8 @@ from models.predictive.habit import Habit
 from models.predictive.predictors import BothWays, NextFrame, Predictor
 from models.scene.light import Light, LightMeter
 
-SLOPE, WARMING_LOGIT, QUIET_ALARM = 2.5, -1.5, -10.0
-RISE_S, FALL_S = 0.5, 1.0
+SLOPE, WARMING_LOGIT, QUIET_ALARM = 4.0, -1.5, -10.0
+SMOOTH_S, WARMING_STRIDES = 0.4, 2
 LONGEST_STEP_S, HELD_S = 0.25, 1.0  # Frames further apart are not those that it was trained on.
 SAMPLE_EVERY_S, RECOGNISE_EVERY_S, RECOGNISED_FOR_S = 0.5, 1.0, 30.0
 REASON, FORECAST = "changing in a way that could not be predicted", "something unusual seems about to happen"
@@ -63,7 +63,7 @@ class PredictiveDetector:
         light = memory.light.measure(t_s, step_s, moment.motion.thumbnail, moment.tint)
         if not memory.frames or step_s > HELD_S or t_s < memory.light.settled_s:
             memory.frames, memory.began_s, memory.errors = [], t_s, None
-        reach_s = self._predictor.seen * self._manifest.stride_s + LONGEST_STEP_S
+        reach_s = self._predictor.ages_s.max() + LONGEST_STEP_S
         memory.frames = [*(each for each in memory.frames if t_s - each[0] < reach_s), (t_s, moment.grey.copy())]
         scene = self._scene(t_s, moment.grey)
         self.problem = UNKNOWN_VIEW if scene is None else None
@@ -72,7 +72,10 @@ class PredictiveDetector:
         if scene is None or self.problem or len(memory.frames) == 1:
             return self._unknown()
         block = self._predict(t_s, step_s, scene) if step_s <= LONGEST_STEP_S else None
-        return self._judge(light, block, warming=t_s - memory.began_s < 2 * self._manifest.stride_s + RISE_S)
+        warming = t_s - memory.began_s < WARMING_STRIDES * self._manifest.stride_s - 0.02
+        reading = self._judge(light, block, warming=warming)
+        memory.errors = None if warming else memory.errors  # What could not be known yet must not linger.
+        return reading
 
     def explain(self, reading: Reading) -> list[ReasoningPath]:
         return []
@@ -94,11 +97,11 @@ class PredictiveDetector:
         """Until there are enough frames, the oldest repeats, as it does in training."""
         memory = self._memory
         times_s = np.array([each for each, _ in memory.frames[:-1]])
-        wanted_s = t_s - self._manifest.stride_s * np.arange(self._predictor.seen, 0, -1)
+        wanted_s = t_s - self._predictor.ages_s
         block = np.array([memory.frames[at][1] for at in (*np.abs(wanted_s[:, None] - times_s).argmin(axis=1), -1)])
         miss = self._predictor.miss(block, scene)
         before = miss.errors if memory.errors is None else memory.errors
-        fresh = 1 - np.exp(-step_s / np.where(miss.errors > before, RISE_S, FALL_S))
+        fresh = 1 - math.exp(-step_s / SMOOTH_S)
         memory.errors = (before + fresh * (miss.errors - before)).astype(np.float32)
         memory.box_xyxy, memory.scored_s = miss.box_xyxy, t_s
         return block

@@ -8,8 +8,10 @@ import numpy as np
 from models.predictive import unet
 from models.predictive.unet import Levels, Net, Tensor
 
-SEEN, AHEAD, STRIDE_S = 8, 6, 0.5  # The forward network predicts the present frame, and AHEAD more.
-HORIZONS = [f"{STRIDE_S * step:.1f}" for step in range(1, AHEAD + 1)]
+SEEN, AHEAD = 8, 6  # The forward network predicts the present frame, and AHEAD more.
+# To anticipate, the same network takes longer strides over a wider crop, so that things seem to move as fast.
+STRIDE_S, AHEAD_STRIDE_S, WIDER = 0.2, 0.5, 2
+HORIZONS = [f"{AHEAD_STRIDE_S * step:.1f}" for step in range(1, AHEAD + 1)]
 LATENT, CHANGE_GAIN = 2, 4.0
 SCENE_LEVELS, SCENE_FEATURES = Levels((8, 16, 16), (0, 0, 0)), 16 * 8 * 10
 
@@ -23,8 +25,8 @@ class Size:
     hidden: int
 
 
-SMALL = Size(64, 32, Levels((32, 48, 64), (0, 1, 1)), (0, 1), 32)
-PAPER = Size(128, 256, Levels((64, 64, 128, 256, 512), (0, 3, 4, 6, 3)), (1, 2), 256)  # ResNet-34
+SMALL = Size(32, 32, Levels((32, 48, 64), (0, 1, 1)), (0, 1), 32)
+PAPER = Size(64, 256, Levels((64, 64, 128, 256, 512), (0, 3, 4, 6, 3)), (1, 2), 256)  # ResNet-34
 
 
 @dataclass(frozen=True, slots=True)

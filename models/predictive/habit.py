@@ -12,9 +12,8 @@ from models.scene.light import Light
 from models.scene.normal import HALF_LIFE_S, quantile, tally
 
 LEAST_S = 5.0
-USUAL_SHARE, MARGIN, DOUBT_S = 0.995, 0.25, 30.0  # The margin is doubled at DOUBT_S of footage, and more below.
-LEAST_LEVEL = math.log(1e-3)  # Eight grey levels: less is noise, however still the camera's past was.
-SHIFT = 8.0  # Moves log errors into the range that `tally` covers.
+USUAL_SHARE, MARGIN, DOUBT_S = 0.99, 0.12, 30.0  # The margin is doubled at DOUBT_S of footage, and more below.
+LEAST_LEVEL = -2.0  # An eighth of a patch: less is no event, however still the camera's past was.
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,10 +33,10 @@ class Habit:
 
 
 def tallied(errors: Floats, steps_s: np.ndarray) -> Floats:
-    return np.array([tally(each + SHIFT, steps_s) for each in errors.T])
+    return np.array([tally(each, steps_s) for each in errors.T])
 
 
 def levels(errors: Floats) -> Floats:
-    """The log errors that score 0.5."""
+    """The errors that score 0.5."""
     margin = MARGIN * (1 + math.sqrt(DOUBT_S / errors[0].sum()))
-    return np.array([max(quantile(each, USUAL_SHARE) - SHIFT, LEAST_LEVEL) + margin for each in errors], np.float32)
+    return np.array([max(quantile(each, USUAL_SHARE), LEAST_LEVEL) + margin for each in errors], np.float32)

@@ -1,6 +1,6 @@
 """The two trained networks on ONNX Runtime, and how badly each has predicted a frame."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -13,47 +13,45 @@ from models.container import ModelError
 from models.predictive import crops, forward_backward, places, sa2d
 from models.predictive.compiled import Compiled
 from models.predictive.file import PredictorFile
-from models.predictive.forward_backward import AHEAD, SEEN
+from models.predictive.forward_backward import AHEAD, AHEAD_STRIDE_S, SEEN, WIDER
 from models.predictive.unet import Net, Tensor
 
-PATCH, LEAST_ERROR = 32, 1e-5
+PATCH, NOISE, WRONG, LEAST_SHARE = 24, 0.02, 0.08, 1e-3
 MOST_CROPS, ANTICIPATED_CROPS = 10, 3
 
 
 @dataclass(frozen=True, slots=True)
 class Miss:
-    errors: Floats  # The log of a mean squared error: of the present frame, then anticipated at each horizon.
+    errors: Floats  # Logits of the worst patch's share of wrong pixels: now, and anticipated at each horizon.
     box_xyxy: Box
 
 
 class NextFrame:
     """SA²D."""
 
-    seen, horizons = sa2d.SEEN, list[str]()
+    horizons: Sequence[str] = ()
 
     def __init__(self, file: PredictorFile, own: Mapping[str, Floats] | None = None) -> None:
         """`own` are a camera's adapted weights."""
-        self.file = file
+        self.file, self.ages_s = file, _ages_s(sa2d.SEEN, file.manifest.stride_s)
         self.network = Compiled(partial(sa2d.predict, paper=file.manifest.paper), {**file.weights, **(own or {})}, 4)
 
     def miss(self, frames: Pixels, scene: int = 0) -> Miss:
-        """`frames` are those seen, and then the present one."""
+        """`frames` are those of `ages_s`, and then the present one."""
         real = np.divide(frames, 255, dtype=np.float32)
-        squares = np.square(self.network(real[None, :-1])[0, 0] - real[-1])
-        _, worst, _, (x, y) = cv2.minMaxLoc(cv2.blur(squares, (PATCH, PATCH)))
-        x0, y0, x1, y1 = np.clip(
-            (np.array([x, y] * 2) + np.repeat([-PATCH, PATCH], 2)) / (squares.shape[::-1] * 2), 0, 1
-        )
-        return Miss(np.log([worst + LEAST_ERROR], dtype=np.float32), (float(x0), float(y0), float(x1), float(y1)))
+        worst, (x, y) = _worst_patch(self.network(real[None, :-1])[0, 0], real[-1], PATCH)
+        x0, y0, x1, y1 = np.clip((np.array([x, y] * 2) + np.repeat([-PATCH, PATCH], 2)) / (real.shape[:0:-1] * 2), 0, 1)
+        return Miss(_logits([worst]), (float(x0), float(y0), float(x1), float(y1)))
 
 
 class BothWays:
     """The forward-backward model."""
 
-    seen, horizons = SEEN, forward_backward.HORIZONS
+    horizons: Sequence[str] = forward_backward.HORIZONS
 
     def __init__(self, file: PredictorFile) -> None:
         self.file, manifest = file, file.manifest
+        self.ages_s = np.append(_ages_s(SEEN, AHEAD_STRIDE_S), _ages_s(SEEN, manifest.stride_s))
         self._size = size = forward_backward.PAPER if manifest.paper else forward_backward.SMALL
 
         def ahead(net: Net, seen: Tensor, code: Tensor) -> Tensor:
@@ -72,18 +70,25 @@ class BothWays:
         return scene if places.is_among(picture, self.file.weights["views"][scene]) else None
 
     def miss(self, frames: Pixels, scene: int = 0) -> Miss:
-        size, code = self._size, self._codes[scene]
-        boxes = crops.moving(frames[-1], frames[-2], size.crop, MOST_CROPS) or [crops.WHOLE]
-        real = np.divide([crops.cut(frames, box, size.side) for box in boxes], 255, dtype=np.float32)
-        ahead = self.network(real[:, :-1], code)
-        errors = _errors(ahead[:, 0], real[:, -1])
-        worst = np.argsort(-errors)[:ANTICIPATED_CROPS]
-        whole = np.concatenate([real[worst], ahead[worst, 1:]], axis=1)
+        size, code, near, far = self._size, self._codes[scene], frames[SEEN:], np.delete(frames, np.s_[SEEN:-1], 0)
+        boxes = crops.moving(near[-1], near[-2], size.crop, MOST_CROPS) or [crops.WHOLE]
+        real = self._cut(near, boxes)
+        errors = self._errors(self.network(real[:, :-1], code)[:, 0], real[:, -1])
+        worst = [boxes[at] for at in np.argsort(-errors)[:ANTICIPATED_CROPS]]
+
+        real = self._cut(far, [crops.widened(box, WIDER) for box in worst])
+        whole = np.concatenate([real, self.network(real[:, :-1], code)[:, 1:]], axis=1)
         shown, wanted = zip(*map(forward_backward.looking_back, range(1, AHEAD + 1)), strict=True)
         rebuilt = self._back(whole[:, np.array(shown)].reshape(-1, SEEN, size.side, size.side), code)
-        later = _errors(rebuilt[:, 0], whole[:, wanted].reshape(-1, size.side, size.side)).reshape(-1, AHEAD)
-        found = [errors.max(), *np.maximum.accumulate(later.max(axis=0))]
-        return Miss(np.log(np.array(found, np.float32) + LEAST_ERROR), boxes[worst[0]])
+        later = self._errors(rebuilt[:, 0], whole[:, wanted].reshape(-1, size.side, size.side)).reshape(-1, AHEAD)
+        return Miss(_logits([errors.max(), *np.maximum.accumulate(later.max(axis=0))]), crops.widened(worst[0], WIDER))
+
+    def _cut(self, frames: Pixels, boxes: Sequence[Box]) -> Floats:
+        return np.asarray(np.divide([crops.cut(frames, box, self._size.side) for box in boxes], 255), np.float32)
+
+    def _errors(self, predicted: Floats, real: Floats) -> np.ndarray:
+        patch = PATCH * self._size.side // self._size.crop
+        return np.array([_worst_patch(*pair, patch)[0] for pair in zip(predicted, real, strict=True)])
 
     @cached_property
     def _codes(self) -> Floats:
@@ -101,7 +106,7 @@ def load(file: PredictorFile) -> Predictor:
     """Builds the network, and tries it."""
     try:
         predictor = build(file)
-        trial = np.zeros((predictor.seen + 1, 240, 320), np.uint8)
+        trial = np.zeros((len(predictor.ages_s) + 1, 240, 320), np.uint8)
         errors = predictor.miss(trial).errors
         if isinstance(predictor, BothWays):
             predictor.scene_of(trial[0])
@@ -112,7 +117,17 @@ def load(file: PredictorFile) -> Predictor:
     raise ModelError(f"This model is corrupt: its weights are not those of a {file.manifest.kind}.")
 
 
-def _errors(predicted: Floats, real: Floats) -> Floats:
-    """For each crop. Its middle counts most, since what enters at an edge could not be foreseen."""
-    window = np.hanning(real.shape[-1] + 2)[1:-1].astype(np.float32)
-    return np.asarray(np.square(predicted - real) @ window @ window / window.sum() ** 2, np.float32)
+def _ages_s(seen: int, stride_s: float) -> np.ndarray:
+    return stride_s * np.arange(seen, 0, -1)
+
+
+def _worst_patch(predicted: Floats, real: Floats, side: int) -> tuple[float, Sequence[int]]:
+    """Its share of wrong pixels, and its middle. Unlike a squared error, that does not favour what has contrast."""
+    wrong = np.clip((np.abs(predicted - real) - NOISE) / (WRONG - NOISE), 0, 1)
+    _, share, _, middle = cv2.minMaxLoc(cv2.blur(wrong, (side, side), borderType=cv2.BORDER_CONSTANT))
+    return share, middle
+
+
+def _logits(shares: Sequence[float]) -> Floats:
+    kept = np.clip(shares, LEAST_SHARE, 1 - LEAST_SHARE)
+    return np.asarray(np.log(kept / (1 - kept)), np.float32)

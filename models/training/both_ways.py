@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from models.arrays import Floats
+from models.arrays import Floats, Pixels
 from models.device import tensor
 from models.predictive import forward_backward, places
 from models.predictive.eager import Eager, improve, pictures
-from models.predictive.forward_backward import AHEAD, SEEN, STRIDE_S, Rebuilt
+from models.predictive.forward_backward import AHEAD, AHEAD_STRIDE_S, SEEN, STRIDE_S, WIDER, Rebuilt
 from models.predictive.unet import Tensor
 from models.training import footage
 from models.training.footage import Take, pick
@@ -26,7 +26,7 @@ class Recipe:
     rate: float
 
 
-SMALL, PAPER = Recipe(3000, 24, 2e-3), Recipe(20_000, 16, 2e-4)
+SMALL, PAPER = Recipe(2000, 24, 2e-3), Recipe(20_000, 16, 2e-4)
 
 
 def fit(
@@ -38,21 +38,26 @@ def fit(
     torch.manual_seed(seed)
     codes = tensor(np.eye(len(cameras), dtype=np.float32)[:, None])
 
+    far = recipe.batch // 3  # The first samples of a batch have the strides of anticipation.
+
+    def sample(take: Take, far: bool) -> Pixels:
+        frames = footage.block(take, rng, AHEAD_STRIDE_S if far else STRIDE_S, SEEN, AHEAD)
+        return footage.cropped(frames, SEEN, rng, size.crop * (WIDER if far else 1), size.side)
+
     def loss_at(step: int) -> Tensor:
         scenes = rng.integers(len(cameras), size=recipe.batch)
         drawn = (pick(cameras[scene], rng) for scene in scenes)
-        blocks = (footage.block(take, rng, STRIDE_S, SEEN, AHEAD) for take in drawn)
-        real = pictures(np.array([footage.cropped(each, SEEN, rng, size.crop, size.side) for each in blocks]))
+        real = pictures(np.array([sample(take, far=at < far) for at, take in enumerate(drawn)]))
         ahead, rebuilt = forward_backward.predict(net, real[:, :SEEN], codes[scenes], "forward", size, gamma)
         # The backward network learns from the true future and from the predicted one, by turns.
         future = ahead[:, 1:].detach() if step // AHEAD % 2 else real[:, SEEN + 1 :]
         shown, wanted = forward_backward.looking_back(1 + step % AHEAD)
-        reversed_ = torch.cat([real[:, : SEEN + 1], future], 1)[:, shown]
-        back, rebuilt_back = forward_backward.predict(net, reversed_, codes[scenes], "backward", size, gamma)
+        reversed_ = torch.cat([real[:, : SEEN + 1], future], 1)[:far, shown]
+        back, rebuilt_back = forward_backward.predict(net, reversed_, codes[scenes[:far]], "backward", size, gamma)
         return (
             PRESENT_SHARE * _loss(ahead[:, 0], real[:, SEEN])
             + (1 - PRESENT_SHARE) * _loss(ahead[:, 1:], real[:, SEEN + 1 :])
-            + _loss(back[:, 0], real[:, wanted])
+            + _loss(back[:, 0], real[:far, wanted])
             + VAE_WEIGHT * sum(map(_vae_loss, [*rebuilt, *rebuilt_back]))
         )
 

@@ -17,8 +17,8 @@ from models.training import footage
 from models.training.footage import Take, pick
 
 WAYS = 7  # N: the scenarios in an episode.
-META_SHARE, INNER_STEPS, ADAPTING_STEPS = 0.04, 1, 60
-INNER_RATE, META_RATE, ADVERSARIAL_WEIGHT = 3e-4, 1e-4, 0.005
+META_SHARE, INNER_STEPS, ADAPTING_STEPS = 0.03, 1, 100
+INNER_RATE, META_RATE, ADVERSARIAL_WEIGHT = 1e-3, 1e-4, 0.005
 MOST_ADAPTED = 40_000  # Larger layers stay shared, so that what a camera keeps is small.
 CRITIC = Levels((16, 32, 32), (0, 0, 0))
 
@@ -31,7 +31,7 @@ class Recipe:
     rate: float
 
 
-SMALL, PAPER = Recipe(2500, 16, 64, 2e-3), Recipe(20_000, 16, 224, 2e-4)
+SMALL, PAPER = Recipe(1200, 16, 64, 2e-3), Recipe(20_000, 16, 224, 2e-4)
 
 
 def fit(

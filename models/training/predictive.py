@@ -36,7 +36,7 @@ def fit(
     manifest = PredictorManifest(kind=kind, paper=paper, stride_s=stride_s, scenes=scenes, gamma=gamma, training=about)
     predictor = predictors.build(PredictorFile(manifest, weights))
     held_out = [(take, at) for take, cut in zip(takes, cuts, strict=True) for at in range(cut, len(take.frames))]
-    before = round(stride_s * FRAMES_PER_S) * np.arange(-predictor.seen, 1)
+    before = -np.round(np.append(predictor.ages_s, 0) * FRAMES_PER_S).astype(int)
     errors = [
         predictor.miss(take.frames[(at + before).clip(0)], scenes.index(take.scene)).errors
         for take, at in held_out[:: -(-len(held_out) // MOST_HELD_OUT)]

@@ -71,7 +71,7 @@ def test_strange_view_has_no_score_rather_than_a_calm_one(models, film):
 
 
 def test_frame_in_which_nothing_moves_is_still_scored():
-    frames = np.repeat(take(0).frames[:1], forward_backward.SEEN + 1, axis=0)
+    frames = np.repeat(take(0).frames[:1], 2 * forward_backward.SEEN + 1, axis=0)
     predictor = predictors.load(trained("forward_backward"))
     still = predictor.miss(frames)
     frames[-1] = cv2.add(frames[-1], 8)  # Too faint to count as movement.
@@ -102,7 +102,7 @@ def test_camera_learns_its_habit_and_then_flags_what_it_cannot_predict(models, f
 
 def test_anticipation_raises_an_event_only_when_asked_to(models, running):
     file = trained("forward_backward")
-    wary = replace(file, manifest=file.manifest.model_copy(update={"levels": [0.0] + [-12.0] * 6}))
+    wary = replace(file, manifest=file.manifest.model_copy(update={"levels": [9.0] + [-9.0] * 6}))
     run = partial(analyse, models.trained(wary), running, missions=[], alone=True)
     assert np.nanmax(run().rows[:, 3:]) > 0.9
     assert not run().events
