@@ -53,6 +53,12 @@ class Settings(BaseSettings):
     path_weights: Literal["signed", "norm"] = "signed"
 
     max_upload_bytes: int = Field(100 * 10**9, gt=0)
+    min_free_bytes: int = Field(2 * 10**9, ge=0)
+    max_storage_bytes: int | None = Field(None, gt=0)
+    keep_live_days: float = Field(30, gt=0, le=36500)
+    keep_uploads_days: float | None = Field(None, gt=0, le=36500)
+    requests_per_minute: int = Field(30_000, gt=0)
+    log_format: Literal["text", "json"] = "text"
     video_workers: int = Field(default_factory=lambda: min(cores(), 4), gt=0)
     cameras_per_worker: int = Field(32, gt=0)
     learning_s: float = Field(120, ge=5)

@@ -1,7 +1,9 @@
 """The `oddsight` command. Each subcommand imports what it needs, so that none pays for the others."""
 
+import getpass
 import logging
 import os
+import socket
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -11,6 +13,7 @@ import typer
 from pydantic import ValidationError
 from typer.core import TyperCommand
 
+from app import logs
 from app.settings import Settings
 from app.store.errors import StoreError
 from models.errors import OddsightError
@@ -68,6 +71,12 @@ def _services(data_dir: Path | None = None) -> "Services":
 
 def _listed(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _queues(text: str) -> list[str]:
+    if not (names := _listed(text)) or not set(names) <= set(QUEUES):
+        raise OddsightError(f"--queues takes some of {','.join(QUEUES)}, not {text!r}.")
+    return names
 
 
 @cli.command()
@@ -187,23 +196,53 @@ def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     import uvicorn
 
     from app.api.main import create_api
+    from oddsight import schema
 
+    schema.check(services := _services())
     uvicorn.run(
-        create_api(_services()), host=host, port=port, log_config=None, access_log=False, timeout_graceful_shutdown=3
+        create_api(services), host=host, port=port, log_config=None, access_log=False, timeout_graceful_shutdown=3
     )
 
 
 @cli.command()
 def worker(queues: Annotated[str, typer.Option(help="The queues to serve.")] = ",".join(QUEUES)) -> None:
     """Run only workers."""
-    names = _listed(queues)
-    if not names or not set(names) <= set(QUEUES):
-        raise OddsightError(f"--queues takes some of {','.join(QUEUES)}, not {queues!r}.")
-    _services()  # Missing settings are reported once, not at every restart.
+    from oddsight import schema
+
+    names = _queues(queues)
+    schema.check(_services())  # What is wrong is reported once, not at every restart.
     with Supervisor() as supervisor:
         for part in worker_parts(names):
             supervisor.start(part)
         supervisor.watch()
+
+
+@cli.command()
+def health(queues: Annotated[str, typer.Option(help="The queues that it should serve.")] = ",".join(QUEUES)) -> None:
+    """Fail unless this machine has a ready worker for each queue."""
+    from app.store import workers
+
+    with _services().sessions() as db:
+        if missing := set(_queues(queues)) - workers.queues_on(db, socket.gethostname()):
+            raise OddsightError(f"No worker here is ready for {', '.join(sorted(missing))}.")
+
+
+@cli.command()
+def backup(folder: Annotated[Path, typer.Argument(help="A new folder.")], data_dir: DataDir = None) -> None:
+    """Copy the database and every stored file. The service may be running."""
+    from oddsight import backup, up
+
+    with up.reached(_settings(data_dir)) as services:
+        print(backup.back_up(services, folder))
+
+
+@cli.command()
+def restore(folder: Annotated[Path, typer.Argument(help="From `oddsight backup`.")], data_dir: DataDir = None) -> None:
+    """Fill an empty database or a new data folder from a backup."""
+    from oddsight import backup, up
+
+    with up.reached(_settings(data_dir)) as services:
+        print(backup.restore(services, folder))
 
 
 @cli.command(hidden=True)
@@ -243,23 +282,26 @@ def prepare(
 def create_key(role: Role = Role.admin, name: str = "made by command", data_dir: DataDir = None) -> None:
     """Print a new key. The service must be running."""
     from app.store import keys
+    from app.store.tables import AuditEntry
 
     with _services(data_dir).sessions.begin() as db:
-        secret = keys.create(db, name, role.value)[1]
+        key, secret = keys.create(db, name, role.value)
+        details = {"id": str(key.id), "role": key.role}
+        db.add(
+            AuditEntry(actor="command", actor_name=getpass.getuser(), action="keys create", status=201, details=details)
+        )
     print(secret)
 
 
 def main() -> None:
-    logging.basicConfig(
-        level=logging.INFO, format="%(asctime)s %(levelname)-7s %(message)s", datefmt="%Y-%m-%d %H:%M:%S"
-    )
-    for talkative in ("alembic", "celery", "httpx", "httpx2", "kombu", "uvicorn"):
-        logging.getLogger(talkative).setLevel(logging.WARNING)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Our matrices are small, and idle threads spin.
     try:
+        logs.start(_settings().log_format)
         cli(prog_name="oddsight")
     except (OddsightError, StoreError) as error:
         sys.exit(str(error))
+    except OSError as error:
+        sys.exit(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}.")
     except Exception as error:
         from sqlalchemy.exc import OperationalError
 

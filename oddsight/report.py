@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.figure import Figure
 
-from app.store import scores
+from app.store.series import joined_gaps, thin
 from app.store.shapes import events_csv, scores_csv
 from models.errors import OddsightError
 from workers.video import clip
@@ -54,7 +54,7 @@ def _write_media(scanned: "Scanned", folder: Path, blurrer: "Blurrer | None") ->
 
 def _plot(scanned: "Scanned") -> Figure:
     end_s = max(float(scanned.parts[-1].t[-1]), 0.1)
-    parts = scores.thin(scanned.parts, 0, end_s, PLOT_POINTS)
+    parts = thin(scanned.parts, 0, end_s, PLOT_POINTS)
     rows, first = np.concatenate([part.rows for part in parts]), parts[0]
     figure = Figure(figsize=(11, 3.8), layout="constrained")
     axes = figure.subplots()
@@ -65,7 +65,7 @@ def _plot(scanned: "Scanned") -> Figure:
     for name in sorted(lines, key=lambda name: -np.nan_to_num(lines[name]).max())[:PLOT_CLASSES]:
         axes.step(rows[:, 0], lines[name], where="post", linewidth=1.2, label=name)
     axes.axhline(first.threshold, color="0.3", linestyle="--", linewidth=1, label="threshold")
-    for gap in scores.joined_gaps(parts):
+    for gap in joined_gaps(parts):
         axes.axvspan(gap.from_s, gap.to_s, facecolor="white", edgecolor="0.6", hatch="//", linewidth=0, zorder=3)
     for number, event in enumerate(scanned.events, 1):
         axes.plot(

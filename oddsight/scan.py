@@ -17,7 +17,7 @@ from rich.text import Text
 
 from app.settings import Settings, cores
 from app.store import missions
-from app.store.scores import Series
+from app.store.series import Series
 from app.store.shapes import DescriptionOut, EventOut, ScoresOut
 from models import model_files
 from models.describer import prompting

@@ -4,7 +4,7 @@ import errno
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import httpx
 from filelock import FileLock, Timeout
@@ -42,6 +42,26 @@ def up(settings: Settings, host: str, port: int) -> None:
     print("Oddsight has stopped.", flush=True)
 
 
+@contextmanager
+def reached(settings: Settings) -> Iterator[Services]:
+    """The services of a running `up`, or those that the settings name, or else the data folder's own, started now."""
+    with ExitStack() as stack:
+        if not (settings.database_url and settings.broker_url):
+            try:
+                stack.enter_context(_sole_use(settings))
+            except _RunningError:
+                settings = embedded.find(settings)
+            else:
+                sockets = stack.enter_context(embedded.sockets_folder(settings.data_dir))
+                settings = embedded.start(stack.enter_context(Supervisor()), settings, sockets)
+        stack.callback((services := Services.connect(settings)).hang_up)
+        yield services
+
+
+class _RunningError(OddsightError):
+    pass
+
+
 def _url(host: str, port: int) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
@@ -53,7 +73,7 @@ def _sole_use(settings: Settings) -> Iterator[None]:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock.acquire()
     except Timeout:
-        raise OddsightError(
+        raise _RunningError(
             f"Oddsight is already running on the data folder {settings.data_dir}. Use that one, stop it, "
             "or pass another --data-dir."
         ) from None

@@ -105,7 +105,9 @@ def _store(
     db: Session, services: Services, models: Models, video: Video, pipeline: Pipeline, stretch: recording.Stretch
 ) -> Video:
     if video.purpose == "analyse":
-        keeping.events(db, services, video, pipeline, stretch.events, fresh_frames=stretch.events)
+        for event in (each for each in stretch.events if each.peak.jpeg):
+            services.blobs.write(blobs.key_frame(video.id, event.id), event.peak.jpeg)
+        keeping.events(db, video, pipeline, stretch.events)
         keeping.looks(db, video, models, stretch.looks)
     elif video.camera_id is None:
         raise VideoError("Its camera was deleted, so there is no baseline to add it to.")

@@ -1,7 +1,6 @@
 """The job that makes an event's blurred key frame and clip."""
 
 import tempfile
-from functools import partial
 from pathlib import Path
 from uuid import UUID
 
@@ -9,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.store import blobs, events, jobs, records
 from app.store.tables import Event
-from workers import background, describers
+from workers import describers
 from workers.leases import Held, Work
 from workers.video import clip
 from workers.video.decoding import VideoError
@@ -23,7 +22,7 @@ def work() -> Work:
 def _blur(held: Held) -> None:
     with held.services.sessions() as db:
         event = records.get(db, Event, held.lease.subject_id)
-    made = background.run(partial(_copies, held, event))
+    made = _copies(held, event)
     with held.transaction() as db:
         event = records.get(db, Event, event.id, lock=True)  # Nothing is stored for one that was deleted.
         for name, content in made.items():

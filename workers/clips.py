@@ -47,6 +47,7 @@ def _cut(held: Held) -> None:
             event = records.get(db, Event, event.id, lock=True)  # Nothing is stored for one that was deleted.
             with services.blobs.create(blobs.clip(event.source_id, event.id)) as stored:
                 shutil.copyfileobj(made, stored)
+            event.clip_bytes = made.tell()
             if jpeg:
                 services.blobs.write(blobs.key_frame(event.source_id, event.id), jpeg)
             events.revise(db, event, clip=events.state("ready"), has_frame=event.has_frame or jpeg is not None)

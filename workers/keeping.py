@@ -6,9 +6,8 @@ from uuid import UUID, uuid4
 import numpy as np
 from sqlalchemy.orm import Session
 
-from app.store import baselines, blobs, moments, suppressions, tables
+from app.store import baselines, moments, suppressions, tables
 from app.store import events as stored_events
-from app.store.services import Services
 from models.arrays import Floats
 from models.events import Event
 from models.scene.baseline import Baseline
@@ -22,14 +21,10 @@ BUDGETS = np.logspace(-3, 3, 61).tolist()  # False alarms a day, so that the API
 
 def events(
     db: Session,
-    services: Services,
     source: tables.Source,
     pipeline: Pipeline,
     changed: Sequence[Event],
-    fresh_frames: Sequence[Event],
 ) -> None:
-    for event in (each for each in fresh_frames if each.peak.jpeg and not source.features_only):
-        services.blobs.write(blobs.key_frame(source.id, event.id), event.peak.jpeg)
     for event in changed:
         stored = stored_events.record(db, source, event.id, recording.fields_of(pipeline, event))
         if baseline := pipeline.options.baseline:

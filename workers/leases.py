@@ -12,13 +12,16 @@ from uuid import UUID
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
-from app.store import jobs
+from app import logs
+from app.store import database, jobs, stage_times
+from app.store.blobs import StorageError
 from app.store.errors import NotFoundError
 from app.store.services import Services
 from app.store.tables import JobKind
 from models.errors import OddsightError
+from workers import stopwatch
 
-MAX_ATTEMPTS = 4
+MAX_ATTEMPTS, OUTAGE_WAIT_S, TIMES_EVERY_S = 4, 3, 1
 
 log = logging.getLogger(__name__)
 
@@ -74,10 +77,18 @@ def run(services: Services, job_id: UUID, kinds: dict[JobKind, Work], stopping: 
     held, work, ended = Held(services, lease, stopping), kinds[lease.kind], threading.Event()
     threading.Thread(target=_keep, args=(held, work, ended), daemon=True).start()
     try:
-        with suppress(jobs.LeaseLostError):
+        with logs.about(job_id=str(job_id)), suppress(jobs.LeaseLostError), stopwatch.timed(f"{lease.kind} job"):
+            logs.trail.info("Attempt %d at the %s job of %s", lease.attempts, lease.kind, lease.subject_id)
             _attempt(held, work)
     finally:
         ended.set()
+        _store_times(services)
+
+
+def _store_times(services: Services) -> None:
+    if spent := stopwatch.take(every_s=TIMES_EVERY_S):
+        with suppress(SQLAlchemyError), services.sessions.begin() as db:
+            stage_times.add(db, spent)
 
 
 def _attempt(held: Held, work: Work) -> None:
@@ -93,6 +104,10 @@ def _attempt(held: Held, work: Work) -> None:
     except NotFoundError:  # Its subject was deleted.
         with held.transaction() as db:
             jobs.remove(db, lease.kind, lease.subject_id)
+    except (StorageError, *database.AWAY) as error:  # No fault of the job's, so it costs no attempt.
+        log.warning("The %s job of %s waits for storage or the database: %s", lease.kind, lease.subject_id, error)
+        with suppress(*database.AWAY):  # Then its lease runs out.
+            held.release(OUTAGE_WAIT_S, None)
     except work.final as error:
         _give_up(held, work, str(error))
     except Exception as error:
@@ -120,6 +135,7 @@ def _keep(held: Held, work: Work, ended: threading.Event) -> None:
         if work.stalls_after_s and held.checked_at and time.monotonic() - held.checked_at > work.stalls_after_s:
             log.error("No progress on %s for %d s; ending this process", held.lease.subject_id, work.stalls_after_s)
             os._exit(1)  # The work is stuck in native code, where no exception reaches it.
+        _store_times(held.services)
         if time.monotonic() - held.renewed_at < held.services.settings.lease_s / 4:
             continue
         try:

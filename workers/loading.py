@@ -1,14 +1,9 @@
-"""Loads a worker process's models, again when missions or the active model change, and says when it is ready."""
+"""Loads a worker process's models, again when missions or the active model change."""
 
 import logging
-import os
-import socket
 import threading
-import time
 
-from sqlalchemy.exc import SQLAlchemyError
-
-from app.store import blobs, missions, registry, workers
+from app.store import blobs, missions, registry
 from app.store.registry import InUse
 from app.store.services import Services
 from models import model_files
@@ -18,7 +13,7 @@ from models.errors import OddsightError
 from models.missions.mission import Mission
 from workers.loaded import Models
 
-ANNOUNCE_EVERY_S, KEPT = 3, 4
+KEPT = 4
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +45,7 @@ class Loader:
             return self._loaded[key]
 
     def if_ready(self, in_use: InUse) -> Models | None:
-        """For those who cannot wait. `announce` loads what is in use within seconds."""
+        """For those who cannot wait. A worker's announcements load what is in use within seconds."""
         return self._loaded.get(repr(in_use))
 
     def _load(self, in_use: InUse) -> Models:
@@ -63,17 +58,3 @@ class Loader:
             except (ModelError, FileNotFoundError) as error:  # As after a change of encoder. Watching must go on.
                 log.error("The active model %s cannot be used, and is left out: %s", model_id, error)
         return models
-
-    def announce(self, queue: str) -> None:
-        """Loads the models in the background, and from then on keeps saying that this process takes jobs."""
-        threading.Thread(target=self._keep_announcing, args=(queue,), daemon=True).start()
-
-    def _keep_announcing(self, queue: str) -> None:
-        while True:
-            try:
-                runtime = self.models().encoder.runtime
-                with self._services.sessions.begin() as db:
-                    workers.announce(db, f"{socket.gethostname()}:{os.getpid()}", queue, runtime, 3 * ANNOUNCE_EVERY_S)
-            except (OddsightError, SQLAlchemyError, OSError) as error:
-                log.warning("The %s worker is not ready: %s", queue, error)
-            time.sleep(ANNOUNCE_EVERY_S)

@@ -26,6 +26,7 @@ from models.scene import detector as scene
 from models.scene.baseline import Baseline
 from models.scene.normal import Observation
 from workers.loaded import Models
+from workers.stopwatch import timed
 from workers.turns import Turns
 from workers.video.frame import Frame
 from workers.view import Bars, Polygon, View, part_of
@@ -160,12 +161,13 @@ class Pipeline:
 
     def _analyse(self, frame: Frame) -> None:
         memory = self.memory
-        grey = self.view.grey(frame)
-        motion = memory.motion.measure(frame.t_s, grey)
+        with timed("motion"):
+            grey = self.view.grey(frame)
+            motion = memory.motion.measure(frame.t_s, grey)
         urgency = 0 if self.options.alone else memory.gate.urgency(frame.t_s, motion, memory.alarm)
         with self._turns.take(urgency) if urgency else nullcontext(False) as may_look:
             moment = self._moment(frame, grey, motion, self._look(frame, grey, motion) if may_look else None)
-            raw = [detector.read(moment) for detector in self.detectors]
+            raw = [timed(detector.name)(detector.read)(moment) for detector in self.detectors]
         readings = [suppression.quieten(each, memory.look, self.options.false_alarms) for each in raw]
         memory.alarm = max(each.alarm for each in readings)
         memory.values = (
@@ -205,6 +207,7 @@ class Pipeline:
         lowering = self._scene.lowering() if self._scene else {}
         return Moment(frame.t_s, grey, motion, look, look_closer, focus, lambda: self.view.tint(frame), lowering)
 
+    @timed("encoder")
     def _look(self, frame: Frame, grey: Pixels, motion: Motion) -> Look:
         memory, picture = self.memory, self._picture(grey)
         memory.gate.looked(frame.t_s, motion, memory.alarm)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from app.store.scores import Gap, Series
+from app.store.series import Gap, Series
 from models.arrays import Floats
 from models.events import Event
 from models.heads.steps import Step

@@ -7,6 +7,7 @@ from uuid import UUID
 import numpy as np
 
 from app.store import records, scores
+from app.store.series import Series
 from app.store.services import Services
 from app.store.tables import Camera
 from models.detector import UNUSUAL, Reading
@@ -19,7 +20,7 @@ def answer(services: Services, camera_id: str, threshold: float, from_s: float, 
         return {"events": spans(scores.read(db, records.get(db, Camera, UUID(camera_id)), from_s, to_s), threshold)}
 
 
-def spans(parts: Iterable[scores.Series], threshold: float) -> list[dict[str, Any]]:
+def spans(parts: Iterable[Series], threshold: float) -> list[dict[str, Any]]:
     tracker, found, last_s = EventTracker(), dict[UUID, Event](), 0.0
     peak = Peak(0, 2, UNUSUAL, None, None, [], b"")  # No reading outranks it, and only spans are wanted.
 

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import socket
 import warnings
+from typing import TYPE_CHECKING, NamedTuple
 from uuid import UUID
 
 from celery import signals
@@ -14,9 +15,19 @@ from app.settings import processors
 from app.store import broker
 from app.store.services import Services
 from app.store.tables import JobKind
-from workers import leases, upkeep
+from workers import announcing, leases, retention, upkeep
 
-SWEEP, SWEEP_EVERY_S = "oddsight.sweep", 2
+if TYPE_CHECKING:
+    from workers.loading import Loader
+
+CHORES = {"oddsight.sweep": (upkeep.sweep, 2), "oddsight.retain": (retention.retain, 20)}  # And how often, in seconds.
+
+
+class _Staff(NamedTuple):
+    kinds: dict[JobKind, leases.Work]
+    pool: str
+    size: int
+    loader: "Loader | None" = None  # Of the models without which it is not ready.
 
 
 def serve(services: Services, name: str) -> None:
@@ -27,7 +38,10 @@ def serve(services: Services, name: str) -> None:
         worker_prefetch_multiplier=1,
         worker_enable_remote_control=False,
         beat_scheduler="celery.beat:Scheduler",  # In memory: there is nothing to remember.
-        beat_schedule={SWEEP: {"task": SWEEP, "schedule": SWEEP_EVERY_S, "options": {"queue": "interactive"}}},
+        beat_schedule={
+            task: {"task": task, "schedule": every_s, "options": {"queue": "interactive", "expires": 5 * every_s}}
+            for task, (_, every_s) in CHORES.items()
+        },
     )
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Keeps the command's own logging.
     warnings.simplefilter("ignore", SecurityWarning)  # It warns of pickle under root, and messages are JSON.
@@ -37,21 +51,25 @@ def serve(services: Services, name: str) -> None:
 
     stopping = multiprocessing.RawValue(ctypes.c_bool, False)  # Shared with the pool's processes.
     signals.worker_shutting_down.connect(lambda **_: setattr(stopping, "value", True), weak=False)
-    kinds, pool, concurrency = _staff(services, name)
+    staff = _staff(services, name)
+
+    def announce(**_: object) -> None:
+        announcing.start(services, name, lambda: staff.loader.models().encoder.runtime if staff.loader else "")
+
+    (signals.worker_process_init if staff.pool == "prefork" else signals.worker_ready).connect(announce, weak=False)
 
     @celery.task(name=broker.RUN_JOB)  # type: ignore[untyped-decorator]
     def run_job(job_id: str) -> None:
-        leases.run(services, UUID(job_id), kinds, lambda: stopping.value)
+        leases.run(services, UUID(job_id), staff.kinds, lambda: stopping.value)
 
-    @celery.task(name=SWEEP)  # type: ignore[untyped-decorator]
-    def sweep() -> None:
-        upkeep.sweep(services)
+    for task, (chore, _) in CHORES.items():
+        celery.task(name=task)(lambda chore=chore: chore(services))
 
     celery.Worker(
         hostname=f"{name}-{os.getpid()}@{socket.gethostname()}",
         queues=[name],
-        pool_cls=pool,
-        concurrency=concurrency,
+        pool_cls=staff.pool,
+        concurrency=staff.size,
         quiet=True,
         redirect_stdouts=False,
         without_gossip=True,
@@ -60,43 +78,43 @@ def serve(services: Services, name: str) -> None:
     ).start()
 
 
-def _staff(services: Services, queue: str) -> tuple[dict[JobKind, leases.Work], str, int]:
-    """A queue's work, pool and size. Models load only in the pool's processes, since CUDA does not survive a fork."""
+def _staff(services: Services, queue: str) -> _Staff:
+    """Models load only in the pool's processes, since CUDA does not survive a fork."""
     if queue == "videos":
         from workers import analyse
         from workers.loading import Loader
 
         os.nice(5)  # An upload can wait, and a live camera cannot.
         loader = Loader(services, services.settings.threads_per_video)
-        signals.worker_process_init.connect(lambda **_: loader.announce(queue), weak=False)
-        return {"analyse": analyse.work(loader)}, "prefork", services.settings.video_workers
+        return _Staff({"analyse": analyse.work(loader)}, "prefork", services.settings.video_workers, loader)
     if queue == "cameras":
         from workers.live import watch
         from workers.loading import Loader
         from workers.turns import Turns
 
         loader, turns = Loader(services, threads=1), Turns(processors())
-        loader.announce(queue)
-        return {"watch": watch.work(loader, turns)}, "threads", services.settings.cameras_per_worker
+        return _Staff({"watch": watch.work(loader, turns)}, "threads", services.settings.cameras_per_worker, loader)
     if queue == "train":
         from workers.lab import jobs
         from workers.loading import Loader
 
         os.nice(15)
-        return jobs.work(Loader(services, threads=1)), "prefork", 1
+        return _Staff(jobs.work(Loader(services, threads=1)), "prefork", 1)
     if queue == "clips":
         from workers import clips
 
         os.nice(8)  # Somebody is waiting for it, so it gets a share even of a machine that is full.
-        return {"clip": clips.work()}, "prefork", 1
+        return _Staff({"clip": clips.work()}, "prefork", 1)
     if queue == "describe":
         from workers import blur, describe, generate
 
-        return {"describe": describe.work(), "generate": generate.work(), "blur": blur.work()}, "prefork", 1
+        os.nice(8)
+
+        return _Staff({"describe": describe.work(), "generate": generate.work(), "blur": blur.work()}, "prefork", 1)
     from workers import deliver, embed, errands, replay, unlearn, validate
     from workers.live import probe
 
-    return (
+    return _Staff(
         {
             "deliver": deliver.work(),
             "probe": leases.Work(probe.probe),

@@ -26,7 +26,7 @@ def sweep(services: Services) -> None:
                 db.execute(delete(table).where(table.created_at < func.now() - timedelta(minutes=5)))
             for queue in set(jobs.QUEUES.values()):
                 # A long queue behind busy workers has lost nothing, and must not grow.
-                if jobs.waiting(db, queue) > broker.queued(services.celery, queue):
+                if jobs.backlog(db, queue)[0] > broker.queued(services.celery, queue):
                     jobs.resend(db, queue)
     except (OperationalError, *broker.BROKER_ERRORS) as error:
         log.warning("Could not look for lost jobs: %s", error)

@@ -3,14 +3,16 @@
 import re
 import secrets
 from typing import Annotated, Any, get_args
-from uuid import UUID
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPBearer
+from sqlalchemy import select
+from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api import problems
+from app.api.throttle import Throttle
 from app.store import keys, links
 from app.store.services import Services
 from app.store.tables import Key, Role
@@ -30,14 +32,15 @@ bearer = HTTPBearer(auto_error=False, description="An API key. `oddsight up` pri
 
 class Door:
     def __init__(self, app: ASGIApp, services: Services) -> None:
-        self.app, self.services = app, services
+        self.app, self.services, self.throttle = app, services, Throttle(services.settings.requests_per_minute)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope.get("path", "").removeprefix(scope.get("root_path", ""))
-        if scope["type"] == "http" and path.startswith("/v1"):
+        if scope["type"] == "http" and path.startswith(("/v1", "/metrics")):
             request = Request(scope)
             try:
                 request.state.caller, request.state.role = await run_in_threadpool(self._identify, request, path)
+                self.throttle.count(request.state.caller)
             except (HTTPException, *problems.DATABASE_ERRORS) as error:
                 return await problems.explain(error)(scope, receive, send)
             if (scope["method"], path) not in UPLOADS:
@@ -47,28 +50,33 @@ class Door:
     def _identify(self, request: Request, path: str) -> tuple[str, Role]:
         if "signature" in request.query_params and request.method == "GET" and SIGNABLE.fullmatch(path):
             caller = links.signer(self.services.vault, path, request.query_params)
-            if caller is None or not is_valid(self.services, caller):
-                raise _unknown("This URL has expired, was changed, or its key was revoked. Ask for a new one.")
-            return caller, "viewer"
+            with self.services.sessions() as db:
+                if caller and caller in valid_callers(self.services, db):
+                    return caller, "viewer"
+            raise _unknown("This URL has expired, was changed, or its key was revoked. Ask for a new one.")
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not (secret := secret.strip()):
             raise _unknown("Send an API key as `Authorization: Bearer KEY`.")
+        address = request.client.host if request.client else ""
+        self.throttle.may_try(address, secret)
+        found = self._holder(secret)
+        self.throttle.tried(address, secret, worked=found is not None)
+        if found is None:
+            raise _unknown("This API key is not known, or was revoked. `oddsight keys create` makes a new one.")
+        return found
+
+    def _holder(self, secret: str) -> tuple[str, Role] | None:
         admin_key = self.services.settings.admin_key
         if admin_key and secrets.compare_digest(keys.digest(secret), keys.digest(admin_key.get_secret_value())):
             return BY_SETTING, "admin"
         with self.services.sessions() as db:
             key = keys.find(db, secret)
-        if key is None:
-            raise _unknown("This API key is not known, or was revoked. `oddsight keys create` makes a new one.")
-        return str(key.id), key.role
+        return (str(key.id), key.role) if key else None
 
 
-def is_valid(services: Services, caller: str) -> bool:
-    """Whether somebody who was let in earlier still would be."""
-    if caller in (links.SERVICE, BY_SETTING):
-        return caller == links.SERVICE or services.settings.admin_key is not None
-    with services.sessions() as db:
-        return db.get(Key, UUID(caller)) is not None
+def valid_callers(services: Services, db: Session) -> set[str]:
+    """Those who, having been let in earlier, still would be."""
+    return {links.SERVICE, *[BY_SETTING] * bool(services.settings.admin_key), *map(str, db.scalars(select(Key.id)))}
 
 
 def _unknown(detail: str) -> HTTPException:

@@ -1,8 +1,7 @@
 """Registering cameras, and reading how they are."""
 
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 from uuid import UUID
 
 import numpy as np
@@ -22,7 +21,7 @@ from app.store.tables import Camera, Suppression, Transport
 
 router = APIRouter(prefix="/cameras", tags=["cameras"])
 
-SILENT_AFTER = timedelta(seconds=45)  # Longer than a living worker takes to say so itself.
+
 Predicting = Literal["sa2d", "forward_backward", "anticipation"]
 Login = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 
@@ -105,12 +104,7 @@ class SuppressionOut(Shape):
 
 
 def _shown(db: Session, camera: Camera, request: Request) -> CameraOut:
-    derived: dict[str, Any] = {"lag_s": None, "baseline": None}
-    if camera.last_frame_at and camera.status != "idle":
-        age = datetime.now(UTC) - camera.last_frame_at
-        derived["lag_s"] = round(max(age.total_seconds(), 0), 3)
-        if camera.status in cameras.ONLINE and age > SILENT_AFTER:  # Every worker is down, the sweep's too.
-            derived |= {"status": "offline", "status_detail": cameras.UNWATCHED, "analysed_fps": None}
+    derived = cameras.condition(camera) | {"baseline": None}
     if learnt := camera.baseline:
         # A threshold that was fitted to another model's scores gives way to the prior.
         budgets, fitted, prior = np.array(learnt.thresholds).T

@@ -47,9 +47,10 @@ async def store(
         return row
 
     try:
+        services.blobs.check_room(int(request.headers.get("content-length", 0)))
         with ExitStack() as writing:
             sink = await run_in_threadpool(writing.enter_context, services.blobs.create(blobs.original(blob_id)))
-            received = await multipart.receive(request, boundary, sink, max_bytes)
+            received = await multipart.receive(request, boundary, sink, max_bytes, services.blobs.check_room)
             await run_in_threadpool(writing.close)
         row = await waiting.transact(services, own)
         kept = row.id == blob_id

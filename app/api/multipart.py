@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
@@ -35,13 +36,16 @@ def boundary(request: Request, max_bytes: int) -> bytes:
     return options[b"boundary"]
 
 
-async def receive(request: Request, boundary: bytes, sink: BinaryIO, max_bytes: int) -> Received:
+async def receive(
+    request: Request, boundary: bytes, sink: BinaryIO, max_bytes: int, check: Callable[[], None]
+) -> Received:
     form = _Form(boundary, sink, max_bytes)
     batch = bytearray()
     try:
         async for chunk in request.stream():
             batch += chunk
             if len(batch) >= BATCH_BYTES:
+                check()
                 await run_in_threadpool(form.feed, bytes(batch))
                 batch.clear()
         await run_in_threadpool(form.feed, bytes(batch))

@@ -9,14 +9,15 @@ from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
-from sqlalchemy.exc import DataError, OperationalError
-from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+from sqlalchemy.exc import DataError
 from starlette.exceptions import HTTPException
 
+from app.store import database
+from app.store.blobs import StorageError
 from app.store.errors import ConflictError, InvalidError, NotFoundError
 
 MEDIA_TYPE = "application/problem+json"
-DATABASE_ERRORS = (OperationalError, PoolTimeoutError)
+DATABASE_ERRORS = database.AWAY
 
 log = logging.getLogger(__name__)
 
@@ -65,13 +66,15 @@ def explain(error: Exception) -> JSONResponse:
             return reply(422, str(error))
         case DataError():
             return reply(422, "A value cannot be stored: it holds a NUL character, or is out of range.")
-        case OperationalError() | PoolTimeoutError():
+        case StorageError():
+            return reply(503, f"Storage cannot be used: {error.strerror}.", {"Retry-After": "5"})
+        case _ if isinstance(error, DATABASE_ERRORS):
             log.warning("The database is away: %s", error)
             return reply(503, "The database cannot be reached. Try again shortly.", {"Retry-After": "5"})
     return reply(500, "Something went wrong inside Oddsight. The server's log has the details.")
 
 
 def install(api: FastAPI) -> None:
-    known = HTTPException, RequestValidationError, NotFoundError, ConflictError, InvalidError, DataError
+    known = HTTPException, RequestValidationError, NotFoundError, ConflictError, InvalidError, DataError, StorageError
     for kind in (*known, *DATABASE_ERRORS, Exception):
         api.add_exception_handler(kind, lambda _request, error: explain(error))

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from app.api.parameters import csv_reply
 from app.store import scores
+from app.store.series import Gap, Series, first
 from app.store.services import Services
 from app.store.shapes import Format, GapOut, ScoresOut, scores_csv
 from app.store.tables import Source
@@ -28,20 +29,17 @@ class Asked(BaseModel):
 ScoresQuery = Annotated[Asked, Query()]
 
 
-def reply(services: Services, db: Session, source: Source, asked: Asked, present: scores.Gap | None = None) -> Response:
+def reply(services: Services, db: Session, source: Source, asked: Asked, present: Gap | None = None) -> Response:
     """`present` is a gap that has not ended, and so is not stored yet."""
     from_s = -math.inf if asked.from_s is None else asked.from_s
     to_s = math.inf if asked.to_s is None else asked.to_s
     if from_s > to_s:
         raise HTTPException(422, "from: it must not be later than `to`.")
 
-    def parts(db: Session) -> Iterator[scores.Series]:
-        whole = scores.read(db, source, from_s, to_s)
+    def parts(db: Session) -> Iterator[Series]:
         if asked.max_points is None:
-            return whole
-        first_s, last_s, frames = scores.span(db, source, from_s, to_s)
-        points = min(asked.max_points, MAX_POINTS)
-        return whole if frames <= points else iter(scores.thin(whole, first_s, last_s, points))
+            return scores.read(db, source, from_s, to_s)
+        return iter(scores.thinned(db, source, from_s, to_s, min(asked.max_points, MAX_POINTS)))
 
     def lines() -> Iterator[str]:
         with services.sessions() as own:  # The request's session has ended by now.
@@ -50,7 +48,7 @@ def reply(services: Services, db: Session, source: Source, asked: Asked, present
 
     if asked.format == "csv":
         return csv_reply(lines(), f"scores-{source.id}")
-    page = ScoresOut.of(*scores.first(parts(db), MAX_POINTS))
+    page = ScoresOut.of(*first(parts(db), MAX_POINTS))
     if present and page.next_from is None and present.from_s <= to_s and present.to_s >= from_s:
         page.gaps.append(GapOut.model_validate(present))
     return Response(page.model_dump_json(by_alias=True), media_type="application/json")

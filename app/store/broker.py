@@ -8,6 +8,7 @@ from redis import RedisError
 from sqlalchemy import event
 from sqlalchemy.orm import Session
 
+from app import logs
 from app.store import jobs
 from app.store.database import Sessions
 
@@ -37,6 +38,7 @@ def send_after_commit(sessions: Sessions, celery: Celery) -> None:
         try:
             for kind, job_id in db.info.pop(jobs.UNSENT, []):
                 celery.send_task(RUN_JOB, [str(job_id)], queue=jobs.QUEUES[kind])
+                logs.trail.info("Sent a %s job", kind, extra={"sent_job_id": str(job_id)})
         except BROKER_ERRORS as error:
             log.warning("The broker is away, so jobs will be sent later: %s", error)
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from app.store import addresses, blobs, datasets, events, jobs, missions, notices, records
 from app.store.errors import ConflictError, InvalidError
-from app.store.scores import Gap
+from app.store.series import Gap
 from app.store.tables import Camera, CameraStatus, Connection, Event, Job, Moment
 from app.store.vault import Vault
 
@@ -21,6 +21,7 @@ CONNECTION = ("url", "username", "password", "transport", "verify_tls")
 ONLINE = ("learning", "watching")
 UNWATCHED = "No worker is watching it: none serves the cameras queue, or all are full."
 STORED_WITHIN_S = 10
+SILENT_AFTER = timedelta(seconds=45)  # Longer than a living worker takes to say so itself.
 UNWATCHED_AFTER = timedelta(seconds=15)
 _PULSE = text("""
     UPDATE cameras
@@ -112,6 +113,17 @@ def pulse(db: Session, lease: jobs.Lease, columns: Mapping[str, Any]) -> int | N
     names = {"camera": lease.subject_id, "job": lease.job_id, "token": lease.token}
     revision: int | None = db.scalar(_PULSE, {"last_frame_at": None, "analysed_fps": None, **columns, **names})
     return revision
+
+
+def condition(camera: Camera) -> dict[str, Any]:
+    """Its status and lag as they are now."""
+    if not camera.last_frame_at or camera.status == "idle":
+        return {"status": camera.status, "lag_s": None}
+    age = datetime.now(UTC) - camera.last_frame_at
+    found = {"status": camera.status, "lag_s": round(max(age.total_seconds(), 0), 3)}
+    if camera.status in ONLINE and age > SILENT_AFTER:  # Every worker is down, the sweep's too.
+        return found | {"status": "offline", "status_detail": UNWATCHED, "analysed_fps": None}
+    return found
 
 
 def present_gap(camera: Camera) -> Gap | None:

@@ -1,6 +1,6 @@
 """Connects to Postgres."""
 
-from sqlalchemy import Engine, create_engine, make_url
+from sqlalchemy import Engine, create_engine, exc, make_url
 from sqlalchemy.orm import Session, sessionmaker
 
 Sessions = sessionmaker[Session]
@@ -9,13 +9,22 @@ Sessions = sessionmaker[Session]
 OPTIONS = "-c timezone=UTC -c idle_in_transaction_session_timeout=60000"
 
 
+AWAY = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
+
+
 def connect(url: str) -> Engine:
     return create_engine(
         make_url(url).set(drivername="postgresql+psycopg"),
         pool_pre_ping=True,
         max_overflow=35,
         hide_parameters=True,
-        connect_args={"connect_timeout": 5, "options": OPTIONS},
+        connect_args={
+            "connect_timeout": 5,
+            "keepalives_idle": 10,
+            "keepalives_interval": 3,
+            "tcp_user_timeout": 20_000,
+            "options": OPTIONS,
+        },
     )
 
 

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from app.store import blobs, datasets, jobs, missions, notices, records, scores, suppressions
 from app.store.errors import ConflictError, InvalidError
+from app.store.series import thin
 from app.store.tables import Camera, Event, Moment, Readiness, Source, Verdict, Video
 
 OTHER_LABELS = ("unusual_activity", "tampering")
@@ -64,7 +65,7 @@ def _start(db: Session, source: Source, event_id: UUID, found: dict[str, Any]) -
 
 def mark_missed(db: Session, source: Source, start_s: float, end_s: float, label: str) -> Event:
     """An incident that an operator saw and the detectors did not."""
-    parts = [part for part in scores.thin(scores.read(db, source, start_s, end_s), start_s, end_s, 1) if len(part.rows)]
+    parts = [part for part in thin(scores.read(db, source, start_s, end_s), start_s, end_s, 1) if len(part.rows)]
     if not parts:
         raise InvalidError("start_s: no frame was scored between start_s and end_s.")
     (peak_s, score), label = parts[0].rows[0, :2].tolist(), _known(db, label)

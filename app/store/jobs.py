@@ -118,9 +118,13 @@ def release(db: Session, lease: Lease, *, wait_s: float, error: str | None) -> N
     _change(db, lease, token=Job.token + 1, free_at=_in(wait_s), send_at=_in(wait_s), **counted)
 
 
-def waiting(db: Session, queue: str) -> int:
-    kinds = [kind for kind in QUEUES if QUEUES[kind] == queue]
-    return db.scalar(select(func.count()).where(Job.kind.in_(kinds), Job.free_at <= func.now())) or 0
+def backlog(db: Session, queue: str) -> tuple[int, float]:
+    """How many jobs are due with nobody holding them, and the seconds for which the oldest has been."""
+    due = Job.kind.in_([kind for kind in QUEUES if QUEUES[kind] == queue]), Job.free_at <= func.now()
+    count, longest = db.execute(
+        select(func.count(), func.extract("epoch", func.now() - func.min(Job.free_at))).where(*due)
+    ).one()
+    return count, float(longest or 0)
 
 
 def resend(db: Session, queue: str) -> None:

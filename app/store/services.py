@@ -29,7 +29,10 @@ class Services:
         sessions, celery = database.sessions(settings.database_url), broker.connect(settings.broker_url)
         broker.send_after_commit(sessions, celery)
         notices.write_before_commit(sessions)
-        return cls(settings, sessions, celery, Blobs(settings.blobs_url), Vault(settings))
+        blobs = Blobs(settings.blobs_url, settings.min_free_bytes)
+        if not (blobs.is_local or settings.secret_key):
+            raise StoreError("With a bucket, parts share no folder. Give them all the same ODDSIGHT_SECRET_KEY.")
+        return cls(settings, sessions, celery, blobs, Vault(settings))
 
     def hang_up(self) -> None:
         self.sessions.kw["bind"].dispose()

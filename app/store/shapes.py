@@ -9,7 +9,7 @@ from uuid import UUID
 import numpy as np
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
-from app.store import scores
+from app.store.series import Series, joined_gaps
 from app.store.tables import CameraStatus, NoticeType, Readiness, Verdict
 
 
@@ -37,7 +37,7 @@ class ScoresOut(Shape):
     )
 
     @classmethod
-    def of(cls, parts: Sequence[scores.Series], next_from: float | None = None) -> "ScoresOut":
+    def of(cls, parts: Sequence[Series], next_from: float | None = None) -> "ScoresOut":
         named: dict[str, dict[str, list[float | None]]] = {"classes": {}, "detectors": {}, "anticipation": {}}
         columns = [part.columns() for part in parts]
         for group, name in dict.fromkeys(key for each in columns for key in each):
@@ -50,7 +50,7 @@ class ScoresOut(Shape):
             threshold=parts[-1].threshold if parts else None,
             model=parts[-1].model if parts else None,
             next_from=next_from,
-            gaps=[GapOut.model_validate(gap) for gap in scores.joined_gaps(parts)],
+            gaps=[GapOut.model_validate(gap) for gap in joined_gaps(parts)],
             classes=named["classes"],
             detectors=named["detectors"],
             anticipation=named["anticipation"] or None,
@@ -142,7 +142,7 @@ def events_csv(events: Iterable[EventOut]) -> Iterator[str]:
         yield _csv([[_inert(cells[name]) for name in EVENT_COLUMNS]])
 
 
-def scores_csv(parts: Iterable[scores.Series]) -> Iterator[str]:
+def scores_csv(parts: Iterable[Series]) -> Iterator[str]:
     """The columns are those of the first frame. Frames inside a gap say so in the last."""
     names: list[tuple[str, str]] | None = None
     for part in parts:

@@ -320,11 +320,12 @@ def _source_name(video_id: Any, camera_id: Any) -> Any:
 
 class ScoreChunk(Base):
     __tablename__ = "score_chunks"
-    __table_args__ = (Index(None, "video_id", "last_s"), Index(None, "camera_id", "last_s"))
+    __table_args__ = (Index(None, "video_id", "grain_s", "last_s"), Index(None, "camera_id", "grain_s", "last_s"))
 
     id: Mapped[int] = mapped_column(primary_key=True)
     video_id: Mapped[UUID | None] = mapped_column(ForeignKey("videos.id", ondelete="CASCADE"))
     camera_id: Mapped[UUID | None] = mapped_column(ForeignKey("cameras.id", ondelete="CASCADE"))
+    grain_s: Mapped[int]  # 0: every frame. Else only the peak of so many seconds.
     first_s: Mapped[float]
     last_s: Mapped[float]
     frames: Mapped[int]
@@ -344,6 +345,8 @@ class Event(Record):
         Index(None, "started_at", "id"),
         Index(None, "peak_score", "id"),
         Index(None, "camera_id", "started_at"),
+        Index(None, "label", "started_at"),
+        Index(None, "verdict", "started_at"),
         Index("events_open_index", "camera_id", postgresql_where=text("end_s IS NULL")),
     )
 
@@ -366,6 +369,7 @@ class Event(Record):
     reason: Mapped[str | None]
     clip: Mapped[dict[str, Any]]
     blurred: Mapped[dict[str, Any]] = mapped_column(default=lambda: {"status": "skipped"})
+    clip_bytes: Mapped[int] = mapped_column(default=0)
     has_frame: Mapped[bool] = mapped_column(default=True)
     snoozed: Mapped[bool] = mapped_column(default=False)
     described_s: Mapped[float | None]  # The peak that was last sent to the describer.
@@ -409,6 +413,26 @@ class Errand(Record):
     asked: Mapped[dict[str, Any]]
     answer: Mapped[dict[str, Any] | None]
     error: Mapped[str | None]
+
+
+class StageTime(Base):
+    __tablename__ = "stage_times"
+
+    stage: Mapped[str] = mapped_column(primary_key=True)
+    runs: Mapped[int]
+    seconds: Mapped[float]
+
+
+class AuditEntry(Record):
+    __tablename__ = "audit"
+    __table_args__ = (Index(None, "created_at", "id"),)
+
+    actor: Mapped[str]
+    actor_name: Mapped[str]
+    action: Mapped[str]
+    status: Mapped[int | None]
+    request_id: Mapped[str | None]
+    details: Mapped[dict[str, Any]] = mapped_column(default=dict)
 
 
 class Usage(Base):

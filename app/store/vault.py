@@ -34,6 +34,10 @@ class Vault:
     def sign(self, text: str) -> str:
         return hmac.digest(self._key_for("signing"), text.encode(errors="replace"), "sha256").hex()
 
+    @property
+    def fingerprint(self) -> str:
+        return self._key_for("comparing").hex()
+
     @cached_property
     def _fernet(self) -> Fernet:
         return Fernet(base64.urlsafe_b64encode(self._key_for("sealing")))

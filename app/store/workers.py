@@ -18,5 +18,10 @@ def runtimes(db: Session, queue: str) -> list[str]:
     return list(db.scalars(select(Worker.runtime).where(Worker.queue == queue, Worker.alive_until > func.now())))
 
 
+def queues_on(db: Session, host: str) -> set[str]:
+    alive = Worker.name.startswith(f"{host}:", autoescape=True), Worker.alive_until > func.now()
+    return set(db.scalars(select(Worker.queue).where(*alive)))
+
+
 def forget(db: Session, *, living_too: bool = False) -> None:
     db.execute(delete(Worker) if living_too else delete(Worker).where(Worker.alive_until < func.now()))

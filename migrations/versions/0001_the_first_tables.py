@@ -12,6 +12,21 @@ down_revision = None
 def upgrade() -> None:
     op.execute("CREATE EXTENSION IF NOT EXISTS vector")
     op.create_table(
+        "audit",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column(
+            "created_at", sa.DateTime(timezone=True), server_default=sa.text("clock_timestamp()"), nullable=False
+        ),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("actor_name", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("status", sa.BigInteger(), nullable=True),
+        sa.Column("request_id", sa.Text(), nullable=True),
+        sa.Column("details", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("audit_pkey")),
+    )
+    op.create_index(op.f("audit_created_at_id_index"), "audit", ["created_at", "id"], unique=False)
+    op.create_table(
         "cameras",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column(
@@ -164,6 +179,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("probes_pkey")),
     )
     op.create_table(
+        "stage_times",
+        sa.Column("stage", sa.Text(), nullable=False),
+        sa.Column("runs", sa.BigInteger(), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("stage", name=op.f("stage_times_pkey")),
+    )
+    op.create_table(
         "trainings",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column(
@@ -314,6 +336,7 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text(), nullable=True),
         sa.Column("clip", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("blurred", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
+        sa.Column("clip_bytes", sa.BigInteger(), nullable=False),
         sa.Column("has_frame", sa.Boolean(), nullable=False),
         sa.Column("snoozed", sa.Boolean(), nullable=False),
         sa.Column("described_s", sa.Double(), nullable=True),
@@ -324,11 +347,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("events_pkey")),
     )
     op.create_index(op.f("events_camera_id_started_at_index"), "events", ["camera_id", "started_at"], unique=False)
+    op.create_index(op.f("events_label_started_at_index"), "events", ["label", "started_at"], unique=False)
     op.create_index(
         "events_open_index", "events", ["camera_id"], unique=False, postgresql_where=sa.text("end_s IS NULL")
     )
     op.create_index(op.f("events_peak_score_id_index"), "events", ["peak_score", "id"], unique=False)
     op.create_index(op.f("events_started_at_id_index"), "events", ["started_at", "id"], unique=False)
+    op.create_index(op.f("events_verdict_started_at_index"), "events", ["verdict", "started_at"], unique=False)
     op.create_index(op.f("events_video_id_index"), "events", ["video_id"], unique=False)
     op.create_table(
         "moments",
@@ -351,6 +376,7 @@ def upgrade() -> None:
         sa.Column("id", sa.BigInteger(), nullable=False),
         sa.Column("video_id", sa.Uuid(), nullable=True),
         sa.Column("camera_id", sa.Uuid(), nullable=True),
+        sa.Column("grain_s", sa.BigInteger(), nullable=False),
         sa.Column("first_s", sa.Double(), nullable=False),
         sa.Column("last_s", sa.Double(), nullable=False),
         sa.Column("frames", sa.BigInteger(), nullable=False),
@@ -370,8 +396,18 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("score_chunks_pkey")),
     )
-    op.create_index(op.f("score_chunks_camera_id_last_s_index"), "score_chunks", ["camera_id", "last_s"], unique=False)
-    op.create_index(op.f("score_chunks_video_id_last_s_index"), "score_chunks", ["video_id", "last_s"], unique=False)
+    op.create_index(
+        op.f("score_chunks_camera_id_grain_s_last_s_index"),
+        "score_chunks",
+        ["camera_id", "grain_s", "last_s"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("score_chunks_video_id_grain_s_last_s_index"),
+        "score_chunks",
+        ["video_id", "grain_s", "last_s"],
+        unique=False,
+    )
     op.create_table(
         "dataset_events",
         sa.Column("dataset_id", sa.Uuid(), nullable=False),

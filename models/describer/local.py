@@ -49,13 +49,15 @@ class LocalSight:
         before, self._after = model.processor.apply_chat_template([turn], add_generation_prompt=True).split("\0")
         inputs = model.processor(text=before, images=images, do_image_splitting=False, return_tensors="pt")
         with torch.inference_mode():
-            shown = self._network(**inputs.to(self._network.device, self._network.dtype), logits_to_keep=1)
-        self._ids, self._state = inputs["input_ids"], shown.past_key_values
+            shown = self._network(
+                **inputs.to(self._network.device, self._network.dtype), use_cache=True, logits_to_keep=1
+            )
+        self._ids, self._state = inputs["input_ids"], shown.cache
         spent.prompt += self._ids.shape[1]
 
     @torch.inference_mode()  # type: ignore[untyped-decorator]
     def odds_of_yes(self, question: str) -> float:
-        asked = self._network(self._ask(question), past_key_values=copy.deepcopy(self._state), logits_to_keep=1)
+        asked = self._network(self._ask(question), cache=copy.deepcopy(self._state), logits_to_keep=1)
         yes, no = (
             asked.logits[0, -1, [self._tokenizer.encode(f" {each}")[-1] for each in (word, word.lower())]]
             for word in ("Yes", "No")
@@ -68,7 +70,7 @@ class LocalSight:
         tokens = self._network.generate(
             input_ids=ids,
             attention_mask=torch.ones_like(ids),
-            past_key_values=copy.deepcopy(self._state),
+            cache=copy.deepcopy(self._state),
             max_new_tokens=MAX_NEW_TOKENS,
             do_sample=False,
         )[0, ids.shape[1] :]

@@ -17,7 +17,7 @@ from models.predictive.predictors import BothWays, NextFrame, Predictor
 from models.scene.light import Light, LightMeter
 
 SLOPE, WARMING_LOGIT, QUIET_ALARM = 4.0, -1.5, -10.0
-SMOOTH_S, WARMING_STRIDES = 0.4, 2
+SMOOTH_S, WARMING_STRIDES = 0.3, 2
 LONGEST_STEP_S, HELD_S = 0.25, 1.0  # Frames further apart are not those that it was trained on.
 SAMPLE_EVERY_S, RECOGNISE_EVERY_S, RECOGNISED_FOR_S = 0.5, 1.0, 30.0
 REASON, FORECAST = "changing in a way that could not be predicted", "something unusual seems about to happen"

@@ -17,7 +17,7 @@ from models.predictive.forward_backward import AHEAD, AHEAD_STRIDE_S, SEEN, WIDE
 from models.predictive.unet import Net, Tensor
 
 PATCH, NOISE, WRONG, LEAST_SHARE = 24, 0.02, 0.08, 1e-3
-MOST_CROPS, ANTICIPATED_CROPS = 10, 3
+MOST_CROPS, ANTICIPATED_CROPS = 16, 3
 
 
 @dataclass(frozen=True, slots=True)

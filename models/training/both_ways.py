@@ -15,7 +15,7 @@ from models.predictive.unet import Tensor
 from models.training import footage
 from models.training.footage import Take, pick
 
-VAE_WEIGHT, KL_WEIGHT, PRESENT_SHARE = 0.1, 0.01, 0.5
+VAE_WEIGHT, KL_WEIGHT, PRESENT_SHARE = 0.1, 0.01, 0.7
 SCENE_STEPS, VIEWS = 100, 8
 
 
@@ -26,7 +26,7 @@ class Recipe:
     rate: float
 
 
-SMALL, PAPER = Recipe(2000, 24, 2e-3), Recipe(20_000, 16, 2e-4)
+SMALL, PAPER = Recipe(3000, 24, 2e-3), Recipe(20_000, 16, 2e-4)
 
 
 def fit(
@@ -38,7 +38,7 @@ def fit(
     torch.manual_seed(seed)
     codes = tensor(np.eye(len(cameras), dtype=np.float32)[:, None])
 
-    far = recipe.batch // 3  # The first samples of a batch have the strides of anticipation.
+    far = recipe.batch // 4  # The first samples of a batch have the strides of anticipation.
 
     def sample(take: Take, far: bool) -> Pixels:
         frames = footage.block(take, rng, AHEAD_STRIDE_S if far else STRIDE_S, SEEN, AHEAD)

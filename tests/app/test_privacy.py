@@ -2,11 +2,10 @@
 
 import io
 import zipfile
-from uuid import UUID
 
 from sqlalchemy import func, select, text
 
-from app.store.tables import Base, Camera, Moment, MomentVector
+from app.store.tables import Base, Moment, MomentVector
 from models.scene.baseline import Baseline
 from tests.support import street, videos
 from tests.support.service import eventually
@@ -62,7 +61,8 @@ def test_deleted_video_and_event_leave_nothing_not_even_in_datasets(service, fil
 
 def baseline_of(service, camera_id):
     with service.sessions()() as db:
-        return Baseline.load(db.get(Camera, UUID(camera_id)).baseline.packed)
+        query = text("SELECT packed FROM baselines WHERE current AND camera_id = :id")
+        return Baseline.load(db.scalar(query, {"id": camera_id}))
 
 
 def test_deleted_baseline_video_takes_its_looks_along_and_leaves_the_others(service, film):

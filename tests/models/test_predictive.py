@@ -82,11 +82,11 @@ def test_frame_in_which_nothing_moves_is_still_scored():
 @pytest.mark.parametrize("kind", KINDS)
 def test_camera_learns_its_habit_and_then_flags_what_it_cannot_predict(models, film, kind):
     def strobe(picture, t_s):
-        picture[20:70, 100:170] = street.texture(round(t_s * 10), (70, 50), 6, (0, 255))
+        picture[20:70, 100:170] = street.texture(0, (70, 50), 6) // 4 + 190 * (round(t_s * 10) ** 2 % 7 < 2)
         return picture
 
     models = models.trained(trained(kind))
-    baseline = Baseline.load(learn(models, film(street.frames(16)), missions=[]).dump())
+    baseline = Baseline.load(learn(models, film(street.frames(12)), missions=[]).dump())
     own = baseline.habits[kind].weights
     assert any(not np.array_equal(own[name], trained(kind).weights[name]) for name in own) == (kind == "sa2d")
     pictures = list(street.changed(street.frames(7, seed=1), strobe, 4))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.store import scores
+from app.store.series import joined_gaps
 from models.missions import mission
 from models.scene.baseline import Baseline
 from workers import recording
@@ -51,4 +51,4 @@ def analyse(models, path, missions=DEFAULTS, **options):
     parts = [each.series for each in stretches if each.series]
     events = {event.id: event for each in stretches for event in each.events}
     rows = np.concatenate([part.rows for part in parts])
-    return Analysis(rows, scores.joined_gaps(parts), list(events.values()), warnings, stretches[0].size_wh)
+    return Analysis(rows, joined_gaps(parts), list(events.values()), warnings, stretches[0].size_wh)

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.store import scores
+from app.store.series import Series
 from models.detector import Reading
 from models.events import EventTracker, Peak
 from workers import replay
@@ -18,5 +18,5 @@ def test_skipping_calm_frames_changes_no_event(runs):
         tracker.close(rows[-1, 0]),
     ]:
         expected |= {event.id: (event.start_s, event.end_s, event.top_score)} if event else {}
-    parts = [scores.Series("", 0.5, [], [], each, []) for each in np.array_split(rows, 3) if len(each)]
+    parts = [Series("", 0.5, [], [], each, []) for each in np.array_split(rows, 3) if len(each)]
     assert [tuple(each.values()) for each in replay.spans(parts, 0.5)] == list(expected.values())

@@ -8,13 +8,15 @@ from uuid import UUID
 
 from sqlalchemy.orm import Session
 
-from app.store import blobs, cameras, events, jobs, registry, scores, suppressions
+from app.store import blobs, cameras, events, registry, scores, suppressions
+from app.store.series import Gap
 from app.store.tables import Camera
 from models.gate import NEAR, Gate
 from models.missions.detector import MissionMemory
 from workers import keeping, recording
 from workers.leases import Held
 from workers.live.lessons import Lessons
+from workers.live.shelf import Shelf
 from workers.loading import Loader
 from workers.pipeline import Memory, Options, Pipeline
 from workers.turns import Turns
@@ -71,7 +73,7 @@ class Shift:
         self._clips: dict[UUID, tuple[float, float]] = {}  # Spans that are still being recorded.
         self._analysed_s = stream.arrived_s
         self._stored_at = self._counted_at = time.monotonic()
-        self._analysed = 0
+        self._analysed, self._shelf = 0, Shelf(held.services, camera.id)
         self._latest: Frame | None = None
 
     def feed(self, frame: Frame) -> None:
@@ -102,7 +104,7 @@ class Shift:
         self._store(db, camera)
         self._adopt(db, camera, _Setup.of(db, camera))
         self._learn(db, camera)
-        self._hand_over_clips(db, camera, self._pipeline.memory.frame_s or 0)
+        self._hand_over_clips(camera, self._pipeline.memory.frame_s or 0)
         if self._told and not camera.snoozed:
             events.wake(db, camera)
         for name, value in self.pulse().items():
@@ -114,15 +116,13 @@ class Shift:
         self._store(db, camera)
         self._adopt(db, camera, _Setup.of(db, camera))
         self._learn(db, camera, last=True)
-        self._hand_over_clips(db, camera, float("inf"))
+        self._hand_over_clips(camera, float("inf"))
 
     def _store(self, db: Session, camera: Camera) -> None:
         pipeline, batch = self._pipeline, self._pipeline.take()
         if series := recording.series_of(pipeline, batch):
             if self._gap_from_s is not None:
-                series = replace(
-                    series, gaps=[scores.Gap(self._gap_from_s, float(series.t[0]), "offline"), *series.gaps]
-                )
+                series = replace(series, gaps=[Gap(self._gap_from_s, float(series.t[0]), "offline"), *series.gaps])
             scores.append(db, camera, series)
             camera.scored_until_s, self._gap_from_s = float(series.t[-1]), None
         # An open event is stored each time, since what it looks like grows while it lasts.
@@ -130,12 +130,15 @@ class Shift:
         for event in changed:
             if event.id in self._clips or event.id not in dict(self._told or []):
                 self._clips[event.id] = clip.span(event.start_s, event.end_s, live=True)
-        keeping.events(db, self._services, camera, pipeline, changed, fresh_frames=batch.events)
+        for event in (each for each in batch.events if each.peak.jpeg and not camera.features_only):
+            self._shelf.put(name := blobs.key_frame(camera.id, event.id), event.peak.jpeg)
+            self._shelf.wait(name)
+        keeping.events(db, camera, pipeline, changed)
         keeping.looks(db, camera, self._models, batch.looks)
         if camera.features_only:
             self._clips.clear()
         elif self._latest:
-            self._services.blobs.write(blobs.snapshot(camera.id), self._latest.jpeg(SNAPSHOT_SIDE))
+            self._shelf.put(blobs.snapshot(camera.id), self._latest.jpeg(SNAPSHOT_SIDE))
         self._lessons.add(batch.observations, changed, pipeline.memory.frame_s or 0, self._baseline)
         self._told, self._stored_at = self._open_events(), time.monotonic()
 
@@ -181,13 +184,12 @@ class Shift:
         )
         return Pipeline(self._models, options, memory, self._turns)
 
-    def _hand_over_clips(self, db: Session, camera: Camera, now_s: float) -> None:
+    def _hand_over_clips(self, camera: Camera, now_s: float) -> None:
         ring, decoder = self._stream.ring, self._stream.decoder
         for event_id, (from_s, to_s) in list(self._clips.items()):
             if decoder and to_s <= now_s:
                 packed = ring.pack(from_s, decoder.codec, decoder.lens)
-                self._services.blobs.write(blobs.excerpt(camera.id, event_id), packed)
-                jobs.add(db, "clip", event_id)
+                self._shelf.put(blobs.excerpt(camera.id, event_id), packed, clip_of=event_id)
                 del self._clips[event_id]
         # An event is known a moment after it starts.
         ring.forget_before(min([now_s - clip.BEFORE_S - 1, *(from_s for from_s, _ in self._clips.values())]))

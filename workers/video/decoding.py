@@ -11,6 +11,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from models.errors import OddsightError
+from workers.stopwatch import timed
 from workers.video.frame import Frame, Lens
 from workers.video.timeline import Timeline
 
@@ -116,7 +117,9 @@ class Decoder:
                 if packet.is_corrupt:
                     yield None
                 try:
-                    yield from codec.decode(packet)
+                    with timed("decoding"):
+                        decoded = codec.decode(packet)
+                    yield from decoded
                 except av.FFmpegError:
                     yield None
         except (av.error.InvalidDataError, av.error.EOFError):
