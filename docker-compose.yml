@@ -67,8 +67,8 @@ services:
 
   worker: &worker
     <<: *part
-    command: [worker, --queues, "cameras,videos,describe,train"]
-    healthcheck: {<<: *check, test: [CMD, oddsight, health, --queues, "cameras,videos,describe,train"]}
+    command: [worker, --queues, "cameras,videos,clips,describe,train"]
+    healthcheck: {<<: *check, test: [CMD, oddsight, health, --queues, "cameras,videos,clips,describe,train"]}
 
   gpu-worker:
     <<: *worker

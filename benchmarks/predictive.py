@@ -1,4 +1,4 @@
-"""Each predictive detector alone: `python -m benchmarks.predictive FOOTAGE [sa2d] [forward_backward] [scenes]`."""
+"""`python -m benchmarks.predictive FOOTAGE [sa2d] [forward_backward] [hop] [sidestep]`: each detector alone."""
 
 import sys
 import tempfile
@@ -30,7 +30,7 @@ def timed(title, work):
     return result
 
 
-def show(title, bench, rows, model):
+def show(title, bench, rows, model, ahead=True):
     scored = evaluate.score(bench, rows, model, "causal", scenes=False).videos
     causal, papers = (metrics.figures(each) for each in (scored, list(map(metrics.as_in_the_papers, scored))))
     print(
@@ -39,7 +39,7 @@ def show(title, bench, rows, model):
         f"videos that reach 0.5 in a span: {sum((each.score[each.truth] >= 0.5).any() for each in scored)}",
         flush=True,
     )
-    for horizon, figures in metrics.anticipation(scored).items():
+    for horizon, figures in metrics.anticipation(scored).items() if ahead else ():
         print(f"  {horizon} s:", {name: round(value, 1) for name, value in figures.items()})
 
 
@@ -70,13 +70,13 @@ def both_ways(bench, read):
     speed(bench, ped2[0], model)
 
 
-def scenes(bench, _read):
+def scenes(jump, bench, _read):
     with tempfile.TemporaryDirectory() as folder:
         rows = []
         for scene in hopping.SCENES:
             for seed, split in enumerate(["train"] * 3 + ["test"] * 3):
                 odd_one = (scene, split) == ("street", "test")
-                pictures, spans = hopping.frames(scene, 30 if split == "train" else 18, seed, odd_one)
+                pictures, spans = hopping.frames(scene, jump, 30 if split == "train" else 18, seed, odd_one)
                 row = labels.Row(
                     videos.write(Path(folder, f"{scene}-{seed}.mp4"), pictures), split, "normal", (), scene
                 )
@@ -84,14 +84,17 @@ def scenes(bench, _read):
         found = takes.read(bench, [row for row in rows if row.split == "train"])
         for gamma in (1.0, 0.0):
             fit = partial(predictive.fit, "forward_backward", found, paper=False, report=lambda _: None)
-            show(f"gamma {gamma}", bench, rows, fit(steps=1000, seed=0, gamma=gamma))
+            model = fit(steps=1200, seed=0, gamma=gamma)
+            show(f"{jump}, gamma {gamma}", bench, [row for row in rows if row.split == "test"], model, ahead=False)
+            show("  with each camera's own levels", bench, rows, model, ahead=False)
 
 
 def main(footage, parts):
     settings, known = Settings(), mission.bundled()
     load = cache(partial(Models.load, settings.encoder, settings.cache_dir, known, threads=1))
     bench = Bench(load, known, Blobs(str(settings.cache_dir)), cores(), lambda *_: None)
-    for name, part in {"sa2d": next_frame, "forward_backward": both_ways, "scenes": scenes}.items():
+    jumps = {jump: partial(scenes, jump) for jump in hopping.JUMPS}
+    for name, part in {"sa2d": next_frame, "forward_backward": both_ways, **jumps}.items():
         if name in parts or not parts:
             part(bench, lambda name: labels.read(footage / name, known))
 

@@ -51,6 +51,7 @@ class Reading:
     step: Step | None = None  # What a trained head reads.
     correction: float = 0.0  # What a trained head has added to the highest logit.
     anticipation: Sequence[float] = ()  # The score that it expects at each of its horizons.
+    moves: bool = False  # Whether it is an incident that lies where the movement is.
     known: bool = True  # False where it has no opinion, which is stored as no score.
 
     @property

@@ -176,7 +176,7 @@ class Pipeline:
             *(each.score if each.known else math.nan for each in readings),
             *(score for each in readings for score in each.anticipation),
         )
-        self._track(frame, readings)
+        self._track(frame, readings, moment)
         self._steps += [each.step for each in raw if each.step and self.options.trace]
         if self._scene and self.options.observe:
             self._observe(self._scene, moment, raw, readings)
@@ -221,13 +221,14 @@ class Pipeline:
     def _picture(self, grey: Pixels) -> Box:
         return self.view.zoomed(self.memory.bars.inside(grey))
 
-    def _track(self, frame: Frame, readings: list[Reading]) -> None:
+    def _track(self, frame: Frame, readings: list[Reading], moment: Moment) -> None:
         def peak(best: Reading) -> Peak:
             # A mission says what it is, and the scene where and how, if it too finds something.
             shown = next((each for each in readings if each.cue and each.score >= self.threshold), best)
             paths = self.detectors[readings.index(best)].explain(best)
+            box_xyxy = shown.box_xyxy or (moment.focus() if best.moves else None)
             jpeg = frame.jpeg() if self.options.pixels else b""
-            return Peak(frame.t_s, best.score, best.label, shown.box_xyxy, shown.reason, paths, jpeg)
+            return Peak(frame.t_s, best.score, best.label, box_xyxy, shown.reason, paths, jpeg)
 
         for tracker, tampered in ((self.memory.incident, False), (self.memory.tampering, True)):
             own = [each for each in readings if (each.label == TAMPERING) == tampered]

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import case, delete, func, literal, select, union_all
+from sqlalchemy import case, delete, func, literal, select
 
 from app.store import database, events, videos
 from app.store.errors import StoreError
@@ -60,7 +60,10 @@ def _oldest(
             )
             parts.append(found.order_by(at).limit(AT_ONCE))
     with services.sessions() as db:
-        return [row[:3] for row in db.execute(union_all(*parts).order_by("at").limit(AT_ONCE))]
+        return [
+            row[:3]
+            for row in sorted((row for part in parts for row in db.execute(part)), key=lambda row: row.at)[:AT_ONCE]
+        ]
 
 
 def _original_bytes() -> Any:

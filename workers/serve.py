@@ -20,7 +20,8 @@ from workers import announcing, leases, retention, upkeep
 if TYPE_CHECKING:
     from workers.loading import Loader
 
-CHORES = {"oddsight.sweep": (upkeep.sweep, 2), "oddsight.retain": (retention.retain, 20)}  # And how often, in seconds.
+RUN_CHORE = "oddsight.run_chore"
+CHORES = {"sweep": (upkeep.sweep, 2), "retain": (retention.retain, 20)}  # And how often, in seconds.
 
 
 class _Staff(NamedTuple):
@@ -39,8 +40,13 @@ def serve(services: Services, name: str) -> None:
         worker_enable_remote_control=False,
         beat_scheduler="celery.beat:Scheduler",  # In memory: there is nothing to remember.
         beat_schedule={
-            task: {"task": task, "schedule": every_s, "options": {"queue": "interactive", "expires": 5 * every_s}}
-            for task, (_, every_s) in CHORES.items()
+            chore: {
+                "task": RUN_CHORE,
+                "args": [chore],
+                "schedule": every_s,
+                "options": {"queue": "interactive", "expires": 5 * every_s},
+            }
+            for chore, (_, every_s) in CHORES.items()
         },
     )
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Keeps the command's own logging.
@@ -62,8 +68,9 @@ def serve(services: Services, name: str) -> None:
     def run_job(job_id: str) -> None:
         leases.run(services, UUID(job_id), staff.kinds, lambda: stopping.value)
 
-    for task, (chore, _) in CHORES.items():
-        celery.task(name=task)(lambda chore=chore: chore(services))
+    @celery.task(name=RUN_CHORE)  # type: ignore[untyped-decorator]
+    def run_chore(chore: str) -> None:
+        CHORES[chore][0](services)
 
     celery.Worker(
         hostname=f"{name}-{os.getpid()}@{socket.gethostname()}",

@@ -27,7 +27,7 @@ class ModelOut(Shape):
     id: UUID
     created_at: AwareDatetime
     name: str
-    version: str | None = Field(examples=["missiongnn-3f9a1c20be"], description="An event's `model` starts with it.")
+    version: str | None = Field(examples=["missiongnn-3f9a1c20be"], description="An event's `model` holds it.")
     manifest: dict[str, Any] | None = Field(description="Its kind, encoder, missions, calibration and metrics.")
     problem: str | None = Field(examples=[None], description="Why it cannot be activated.")
     detector: Trainable = Field(description="The one that it is for. Each has one active model.")

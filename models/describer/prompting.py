@@ -5,13 +5,15 @@ So it is first asked, with no hint, whether it sees each thing. Only what it con
 """
 
 import re
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from models.describer.interface import Describer, DescriberError, Tokens
 from models.detector import TAMPERING, UNUSUAL
 
-LABEL_ODDS, CONCEPT_ODDS = 0.25, 1.0  # A concept in the prompt is likely to be repeated, so it must be surer.
+# What is in the prompt is likely to be repeated, so it must be surer than an opinion. The small model leans to no.
+OPINION_ODDS, HINT_ODDS, CONCEPT_ODDS = -1.0, -0.2, 1.0
 ASK = "Describe what is happening in this image in one short sentence."
 ASK_ABOUT_IT = "Describe the incident and where it happens in one short sentence. Mention only what is visible."
 WEAPONS = re.compile(r"\b(?:hand|shot)?(gun|pistol|rifle|firearm|knife|knives|machete|weapon|bomb)", re.IGNORECASE)
@@ -34,14 +36,20 @@ def describe(
     """`spent` is counted up even if this fails."""
     sight = model.show([jpeg], spent := spent or Tokens())
 
-    def sees(thing: str, odds: float = CONCEPT_ODDS) -> bool:
-        return sight.odds_of_yes(f"Does this image show {_words(thing)}? Answer yes or no.") > odds
+    def odds(thing: str, question: str = "Does this image show {}? Answer yes or no.") -> float:
+        return sight.odds_of_yes(question.format(_words(thing)))
 
+    def sees(thing: str) -> bool:
+        return odds(thing) > CONCEPT_ODDS
+
+    prompts, supports_label = [ASK], None
     # One frame shows neither speed nor what is usual for a camera, so these labels are no hint and get no opinion.
-    prompts, supports_label = [ASK], None if label in (UNUSUAL, TAMPERING) else sees(label, LABEL_ODDS)
-    if supports_label:
-        seen = set(filter(sees, list(dict.fromkeys(node for path in paths for node in path))[: model.most_checks]))
-        prompts.insert(0, hinted(label, [[node for node in path if node in seen] for path in paths]))
+    if label not in (UNUSUAL, TAMPERING):
+        belief = statistics.mean([odds(label), *(odds(path[0], "Is there {} in this image?") for path in paths[:1])])
+        supports_label = belief > OPINION_ODDS
+        if belief > HINT_ODDS:
+            seen = set(filter(sees, list(dict.fromkeys(node for path in paths for node in path))[: model.most_checks]))
+            prompts.insert(0, hinted(label, [[node for node in path if node in seen] for path in paths]))
     for prompt in prompts:
         text = first_sentence(sight.answer(prompt))
         if all(sees(f"a {weapon}") for weapon in sorted(set(WEAPONS.findall(text.lower())))):

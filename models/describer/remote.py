@@ -1,7 +1,6 @@
 """Any OpenAI-compatible server. No picture goes there unless it has been blurred."""
 
 import base64
-import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,11 +11,12 @@ import openai
 from models.describer.interface import MAX_NEW_TOKENS, DescriberError, Tokens
 from models.errors import OddsightError
 
+YES_ODDS, NO_ODDS = 2.0, -6.0  # Servers give words, not odds. One no outweighs a yes.
 UNREPORTED_TOKENS = 1000  # What a request counts as if the server does not say, so that the budget still binds.
 
 
 class RemoteModel:
-    most_checks = 2  # Each is a request, and pays for the picture again.
+    most_checks = 1  # Each is a request, and pays for the picture again.
 
     def __init__(self, name: str, url: str, key: str, timeout_s: float, blur: Callable[[bytes], bytes]) -> None:
         self.name, self._blur, self._timeout_s = name, blur, timeout_s
@@ -65,7 +65,7 @@ class RemoteSight:
     spent: Tokens
 
     def odds_of_yes(self, question: str) -> float:
-        return math.inf if re.match(r"\W*yes\b", self.answer(question, most_tokens=16), re.IGNORECASE) else -math.inf
+        return YES_ODDS if re.match(r"\W*yes\b", self.answer(question, most_tokens=16), re.IGNORECASE) else NO_ODDS
 
     def answer(self, question: str, most_tokens: int = MAX_NEW_TOKENS) -> str:
         return self.model.ask([*self.pictures, {"type": "text", "text": question}], self.spent, most_tokens)

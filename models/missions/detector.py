@@ -118,7 +118,10 @@ class MissionDetector:
         classes = {name: to_score(logits[name]) for name in self._reported}
         label = max(classes, key=classes.__getitem__)
         evidence = dict(zip(self._names, own.tolist(), strict=True))
-        return Reading(classes[label], label, alarm, classes, evidence=evidence, step=step, correction=correction)
+        moves = self._model.missions[label].motion != "none"
+        return Reading(
+            classes[label], label, alarm, classes, evidence=evidence, step=step, correction=correction, moves=moves
+        )
 
     def explain(self, reading: Reading) -> list[ReasoningPath]:
         if (seen := self._memory.seen) is None:

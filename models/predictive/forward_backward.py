@@ -49,7 +49,7 @@ def predict(
     for level in size.varied if gamma else ():
         width, side = size.levels.widths[level], size.side >> level + 1
         maps = net.reshape(found[level], -1, width, side * side)
-        rebuilt.append(_vae(net, f"{way}.vae{level}", maps, code, side * side, size.hidden))
+        rebuilt.append(_vae(net, f"{way}.vae{level}", maps, code, (width, side * side), size.hidden))
         found[level] = found[level] + net.reshape(rebuilt[-1].rebuilt, -1, width, side, side) * float(gamma)
     return last + unet.decode(net, way, found, size.levels, 1 + AHEAD if way == "forward" else 1), rebuilt
 
@@ -65,11 +65,13 @@ def looking_back(steps: int) -> tuple[np.ndarray, int]:
     return np.arange(SEEN + steps, steps, -1), steps
 
 
-def _vae(net: Net, name: str, maps: Tensor, code: Tensor, area: int, hidden: int) -> Rebuilt:
-    """Each channel's map is an instance of its own. Adding a layer of the code is the same as concatenating it."""
+def _vae(net: Net, name: str, maps: Tensor, code: Tensor, shape: tuple[int, int], hidden: int) -> Rebuilt:
+    """Each channel's map is an instance of its own. Unlike in the paper, the code may mean something else to each."""
+    channels, area = shape
 
     def conditioned(x: Tensor, part: str) -> Tensor:
-        summed = net.dense(x, f"{name}.{part}", hidden) + net.dense(code, f"{name}.{part}.scene", hidden)
+        scene = net.reshape(net.dense(code, f"{name}.{part}.scene", channels * hidden), -1, channels, hidden)
+        summed = net.dense(x, f"{name}.{part}", hidden) + scene
         return net.act("gelu", net.norm(summed, hidden))
 
     inner = conditioned(maps, "encode")

@@ -38,7 +38,7 @@ def test_newcomer_signs_in_uploads_and_judges_with_keys(page, service, footage):
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("not known")
     browser.sign_in(page, service, "videos")
-    content = (footage / "incidents/RoadAccidents002.mp4").read_bytes()
+    content = (footage / "incidents/RoadAccidents336.mp4").read_bytes()
     page.get_by_label("Choose videos").set_input_files({"name": MARKUP, "mimeType": "video/mp4", "buffer": content})
     expect(page.get_by_role("row").filter(has_text=MARKUP)).to_contain_text("Done")
 

@@ -16,7 +16,7 @@ def says(text, **message):
 class Chat:
     def __init__(self):
         self.url, self.requests, self.delay_s = None, [], 0
-        self.reply = lambda question: says("Yes." if "yes or no" in question else "A block slides over the ground.")
+        self.reply = lambda question: says("Yes." if "?" in question else "A block slides over the ground.")
 
 
 @contextmanager

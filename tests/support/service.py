@@ -45,48 +45,12 @@ def command(*arguments, **settings):
     return subprocess.run([*COMMAND, *map(str, arguments)], env=environment(**settings), capture_output=True, text=True)
 
 
-class Service:
-    def __init__(self, folder, command=COMMAND, **settings):
-        self.folder, self.data_dir, self.port = folder, folder / "data", free_port()
-        self.command, self.environment = command, environment(**settings)
-        self.url, self.key = f"http://127.0.0.1:{self.port}", None
-        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
-
-    def __enter__(self):
-        self.start()
-        return self
-
-    def __exit__(self, *_):
-        self.process.terminate()
-        self.process.wait(30)
-        self.http.close()
-
-    def start(self):
-        with (self.folder / "log").open("wb") as log:
-            arguments = [*self.command, "up", "--port", str(self.port), "--data-dir", self.data_dir]
-            self.process = subprocess.Popen(arguments, cwd=self.folder, env=self.environment, stdout=log, stderr=log)
-        eventually(lambda: "Ctrl-C" in self.log or self.process.poll() is not None, 900)
-        assert self.process.poll() is None, self.log
-        self.key = self.key or re.search(r"odd_\S+", self.log)[0]
-        self.http.headers["Authorization"] = f"Bearer {self.key}"
-
-    @property
-    def log(self):
-        return (self.folder / "log").read_text()
-
-    @property
-    def addresses(self):
-        return json.loads((self.data_dir / "running.json").read_text())
-
-    def sessions(self):
-        return database.sessions(self.addresses["database_url"])
-
-    def processes(self, pattern=""):
-        found = []
-        for child in psutil.Process(self.process.pid).children(recursive=True):
-            with suppress(psutil.Error):
-                found += [child] if re.search(pattern, " ".join(child.cmdline())) else []
-        return found
+class Client:
+    def __init__(self, port, key=None):
+        self.port, self.url, self.key = port, f"http://127.0.0.1:{port}", key
+        self.http = httpx.Client(
+            base_url=self.url, timeout=60, trust_env=False, headers={"Authorization": f"Bearer {key}"}
+        )
 
     def is_ready(self):
         with suppress(httpx.TransportError):
@@ -150,4 +114,47 @@ class Service:
             with self.http.stream("GET", "/v1/events/stream", params=filters, headers=headers, timeout=0.7) as reply:
                 for line in reply.iter_lines():
                     found += [json.loads(line[5:])] if line.startswith("data:") else []
+        return found
+
+
+class Service(Client):
+    def __init__(self, folder, command=COMMAND, **settings):
+        super().__init__(free_port())
+        self.folder, self.data_dir = folder, folder / "data"
+        self.command, self.environment = command, environment(**settings)
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.wait(30)
+        self.http.close()
+
+    def start(self):
+        with (self.folder / "log").open("wb") as log:
+            arguments = [*self.command, "up", "--port", str(self.port), "--data-dir", self.data_dir]
+            self.process = subprocess.Popen(arguments, cwd=self.folder, env=self.environment, stdout=log, stderr=log)
+        eventually(lambda: "Ctrl-C" in self.log or self.process.poll() is not None, 900)
+        assert self.process.poll() is None, self.log
+        self.key = self.key or re.search(r"odd_\S+", self.log)[0]
+        self.http.headers["Authorization"] = f"Bearer {self.key}"
+
+    @property
+    def log(self):
+        return (self.folder / "log").read_text()
+
+    @property
+    def addresses(self):
+        return json.loads((self.data_dir / "running.json").read_text())
+
+    def sessions(self):
+        return database.sessions(self.addresses["database_url"])
+
+    def processes(self, pattern=""):
+        found = []
+        for child in psutil.Process(self.process.pid).children(recursive=True):
+            with suppress(psutil.Error):
+                found += [child] if re.search(pattern, " ".join(child.cmdline())) else []
         return found

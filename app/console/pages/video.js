@@ -44,7 +44,7 @@ function Player({ video, start, reload }) {
         ${unplayable
           ? html`<${Empty} title=${video.features_only ? "No pictures of this video are kept" : "Browsers cannot play this format"}>
               ${video.features_only ? "Its scores and events are below." : "Open an event for its clip, which plays anywhere."}<//>`
-          : html`<div class="stage"><video ref=${element} src=${src} controls muted playsinline onLoadedMetadata=${loaded}
+          : src && html`<div class="stage"><video ref=${element} src=${src} controls muted playsinline onLoadedMetadata=${loaded}
               onError=${() => setUnplayable(true)} onTimeUpdate=${({ target }) => setCursor(target.currentTime)}></video></div>`}
         ${video.duration_s > 0 && html`
           <${Timeline} source=${path} range=${[0, video.duration_s]} spans=${events.items.map(asSpan)} cursor=${cursor} onSeek=${seek} />`}
