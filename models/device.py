@@ -22,5 +22,9 @@ def pretrained(kind: Any, folder: Path, *, exact: bool = False, **options: Any) 
     return kind.from_pretrained(folder, dtype=dtype, **options).to(_device()).eval()
 
 
+def use_threads(count: int) -> None:
+    torch.set_num_threads(count)
+
+
 def _device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"

@@ -10,11 +10,26 @@ from contextlib import suppress
 from functools import cache
 from typing import TypeVar
 
+import psutil
+
+from app.settings import processors
+
+LOOK_S, MOST_THREADS = 0.15, 8
 Result = TypeVar("Result")
 
 
 def run(work: Callable[[], Result]) -> Result:
-    return _thread().submit(work).result()
+    """PyTorch's threads wait for one another, so one that found no free core would stop them all."""
+    busy = psutil.cpu_percent(LOOK_S, percpu=True)
+    spare = max(1, round(sum(100 - busy[each] for each in processors() if each < len(busy)) / 100))
+
+    def on_spare_cores() -> Result:
+        from models import device
+
+        device.use_threads(min(spare, MOST_THREADS))
+        return work()
+
+    return _thread().submit(on_spare_cores).result()
 
 
 @cache

@@ -66,6 +66,7 @@ class MissionOut(Shape):
     error: str | None = Field(examples=[None])
     warnings: list[str] = Field(examples=[[]])
     bundled: bool
+    edited: bool = Field(description="Whether it is bundled, and has been changed here.")
     summary: str = ""
     default: bool = Field(False, description="Whether it runs when no missions are named.")
     validated: bool = Field(False, description="Whether it has been measured on real footage of such incidents.")
@@ -87,6 +88,7 @@ def _shown(mission: Mission) -> MissionOut:
         error=mission.error,
         warnings=mission.warnings,
         bundled=mission.bundled is not None,
+        edited=bool(mission.bundled and mission.own),
         **mission.definition or {},
     )
 

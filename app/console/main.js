@@ -55,7 +55,7 @@ function Shell() {
       </nav>
       <div class="row">
         ${connected !== null && html`<${Status} of=${connected ? "active" : "offline"}>${connected ? "Live" : "Offline"}<//>`}
-        <span class="muted roomy">${words(session.role)}</span>
+        <span class="muted roomy">${words(session.role)} key</span>
         <button class="plain" onClick=${signOut}>Sign out</button>
       </div>
     </header>

@@ -63,7 +63,7 @@ def test_mission_from_a_name_is_used_by_the_next_upload_and_shifts_no_other(serv
 
 def test_edit_of_a_bundled_mission_outlives_a_migration_until_it_is_deleted(service):
     bundled = service.get("/missions/fire")
-    assert service.send("PATCH", "/missions/fire", default=False) == bundled | {"default": False}
+    assert service.send("PATCH", "/missions/fire", default=False) == bundled | {"default": False, "edited": True}
     assert command("migrate", data_dir=service.data_dir).returncode == 0
     assert not service.get("/missions/fire")["default"]
     service.send("DELETE", "/missions/fire")

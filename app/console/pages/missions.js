@@ -47,8 +47,8 @@ function Mission({ mission, reload }) {
     <${Card} title=${words(mission.name)} actions=${html`
       <${Status} of=${mission.validated ? "ready" : "unsure"}>${mission.validated ? "Measured on real footage" : "Not validated"}<//>
       <${Action} run=${() => change({ default: !mission.default })}>Switch ${mission.default ? "off" : "on"} by default<//>
-      <${Action} class="danger" ask=${mission.bundled ? "Undo all edits of this mission?" : "Delete this mission?"}
-        run=${() => call("DELETE", path).then(reload)}>${mission.bundled ? "Undo edits" : "Delete"}<//>`}>
+      ${(mission.edited || !mission.bundled) && html`<${Action} class="danger" ask=${mission.bundled ? "Undo all edits of this mission?" : "Delete this mission?"}
+        run=${() => call("DELETE", path).then(reload)}>${mission.bundled ? "Undo edits" : "Delete"}<//>`}`}>
       <p>${mission.summary}</p>
       ${[mission.error, ...mission.warnings].map((text) => html`<${Problem}>${text}<//>`)}
       ${lines && html`<${Graph} mission=${mission} />`}
