@@ -1,4 +1,4 @@
-FROM python:3.11-slim
+FROM python:3.14-slim
 RUN useradd --create-home --uid 10001 oddsight && install -d -o oddsight /data /models
 COPY . /source
 RUN pip install --no-cache-dir --constraint /source/constraints.txt /source

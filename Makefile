@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# ONNX Runtime has no build for a newer Python yet.
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 UP_OPTIONS := $(if $(PORT),--port $(PORT)) $(if $(DATA_DIR),--data-dir "$(DATA_DIR)")
 
@@ -30,7 +32,8 @@ pin:
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Oddsight needs Python 3.11 or newer: make up PYTHON=python3.12")'
+	@$(PYTHON) --version 2>/dev/null | grep -qF "Python $(VERSION)." \
+		|| { echo "Oddsight needs Python $(VERSION). Install it, as with 'uv python install $(VERSION)', or name it: make up PYTHON=/path/to/python"; exit 1; }
 	$(PYTHON) -m venv .venv
 
 .venv/installed-for-tests: EXTRAS := [test]

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
@@ -32,11 +32,8 @@ class About(BaseModel):
     metrics: dict[str, FiniteFloat | None] = Field(default_factory=dict)
 
 
-Manifest = TypeVar("Manifest", bound=About)
-
-
 @dataclass(frozen=True)
-class Container(Generic[Manifest]):
+class Container[Manifest: About]:
     manifest: Manifest
     weights: Mapping[str, Any]
 

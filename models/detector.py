@@ -23,8 +23,8 @@ class Moment:
     t_s: float
     grey: Pixels  # (240, 320), whatever the video's shape
     motion: Motion
-    look: "Look | None"  # Only where the gate let this frame through to the encoder.
-    look_closer: "Callable[[], Look | None]"  # Encodes the part that moves, at the cost of another look.
+    look: Look | None  # Only where the gate let this frame through to the encoder.
+    look_closer: Callable[[], Look | None]  # Encodes the part that moves, at the cost of another look.
     focus: Callable[[], Box | None]  # The part that moves most.
     tint: Callable[[], float]  # How much the colours differ from one another, in levels: near zero in night mode.
     lowering: Mapping[str, float]  # What to take off each mission's logit on this camera.

@@ -17,7 +17,7 @@ def locate(name: str) -> Path:
         folder = Path(snapshot_download(name, allow_patterns=NEEDED, local_files_only=True))
         if any(folder.glob("*.safetensors")):
             return folder
-    except (LocalEntryNotFoundError, OSError, ValueError):
+    except LocalEntryNotFoundError, OSError, ValueError:
         pass
     try:
         return Path(snapshot_download(name, allow_patterns=NEEDED))

@@ -47,7 +47,7 @@ def load(content: bytes) -> ModelFile:
         manifest, digest = MANIFEST.validate_python(about["manifest"]), about["sha256"]
     except ValidationError as error:
         raise ModelError(f"This model's manifest is corrupt, at {('kind', *error.errors()[0]['loc'])[-1]}.") from None
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except ValueError, TypeError, KeyError, RecursionError:
         raise ModelError("This safetensors file has no Oddsight manifest. Send one from `oddsight train`.") from None
     model = HeadFile(manifest, weights) if isinstance(manifest, Manifest) else PredictorFile(manifest, weights)
     if model.digest != digest:

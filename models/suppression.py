@@ -52,7 +52,7 @@ class Likeness:
         return _JSON.dump_json(self)
 
     @staticmethod
-    def load(packed: bytes) -> "Likeness":
+    def load(packed: bytes) -> Likeness:
         return _JSON.validate_json(packed)
 
     def _similarity(self, look: Floats) -> float:

@@ -62,7 +62,7 @@ def _quiet_settings() -> Settings:
     return _settings()
 
 
-def _services(data_dir: Path | None = None) -> "Services":
+def _services(data_dir: Path | None = None) -> Services:
     from app.store.services import Services
     from oddsight import embedded
 

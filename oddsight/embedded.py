@@ -108,7 +108,7 @@ def _forget_stale_lock(data: Path) -> None:
         process = psutil.Process(int(lock.read_text().partition("\n")[0]))
         if process.name() == "postgres" and process.status() != psutil.STATUS_ZOMBIE:
             return
-    except (FileNotFoundError, ValueError, psutil.NoSuchProcess):
+    except FileNotFoundError, ValueError, psutil.NoSuchProcess:
         return
     lock.unlink()
 

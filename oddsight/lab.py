@@ -71,7 +71,7 @@ def _bench(settings: Settings) -> Iterator[Bench]:
         raise OddsightError(f"{error.filename or 'A file'}: {error.strerror}.") from error
 
 
-def train(settings: Settings, datasets: Sequence[Path], order: "Order", out: Path) -> None:
+def train(settings: Settings, datasets: Sequence[Path], order: Order, out: Path) -> None:
     from workers.lab.train import train
 
     with _bench(settings) as bench:
@@ -99,7 +99,7 @@ def evaluate(
     dataset: Path,
     model: Path | None,
     against: str | None,
-    protocol: "Protocol",
+    protocol: Protocol,
     out: Path | None,
     *,
     as_json: bool,

@@ -23,7 +23,7 @@ PLOT_POINTS, PLOT_CLASSES = 3000, 3
 OUR_MEDIA = re.compile(r"event-\d+-\w+\.(jpg|mp4)")
 
 
-def write(scanned: "Scanned", out: Path, taken: Collection[Path], blurrer: "Blurrer | None") -> Path:
+def write(scanned: Scanned, out: Path, taken: Collection[Path], blurrer: Blurrer | None) -> Path:
     """Replaces an earlier run's report on this video, but never one in `taken`."""
     names = (scanned.path.stem if number == 1 else f"{scanned.path.stem}-{number}" for number in itertools.count(1))
     folder = next(out / name for name in names if out / name not in taken and not (out / name).is_file())
@@ -41,7 +41,7 @@ def write(scanned: "Scanned", out: Path, taken: Collection[Path], blurrer: "Blur
     return folder
 
 
-def _write_media(scanned: "Scanned", folder: Path, blurrer: "Blurrer | None") -> None:
+def _write_media(scanned: Scanned, folder: Path, blurrer: Blurrer | None) -> None:
     for number, (event, jpeg) in enumerate(zip(scanned.events, scanned.key_frames, strict=True), 1):
         stem = folder / f"event-{number:02}-{event.label}"
         stem.with_suffix(".jpg").write_bytes(blurrer.jpeg(jpeg) if blurrer else jpeg)
@@ -52,7 +52,7 @@ def _write_media(scanned: "Scanned", folder: Path, blurrer: "Blurrer | None") ->
             clip.encode(blurrer.film(pictures) if blurrer else pictures, str(stem.with_suffix(".mp4")))
 
 
-def _plot(scanned: "Scanned") -> Figure:
+def _plot(scanned: Scanned) -> Figure:
     end_s = max(float(scanned.parts[-1].t[-1]), 0.1)
     parts = thin(scanned.parts, 0, end_s, PLOT_POINTS)
     rows, first = np.concatenate([part.rows for part in parts]), parts[0]

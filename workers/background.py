@@ -8,17 +8,15 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
-from typing import TypeVar
 
 import psutil
 
 from app.settings import processors
 
 LOOK_S, MOST_THREADS = 0.15, 8
-Result = TypeVar("Result")
 
 
-def run(work: Callable[[], Result]) -> Result:
+def run[Result](work: Callable[[], Result]) -> Result:
     """PyTorch's threads wait for one another, so one that found no free core would stop them all."""
     busy = psutil.cpu_percent(LOOK_S, percpu=True)
     spare = max(1, round(sum(100 - busy[each] for each in processors() if each < len(busy)) / 100))

@@ -18,7 +18,7 @@ def describer(settings: Settings) -> Describer:
 
 
 @cache
-def blurrer(name: str) -> "Blurrer":
+def blurrer(name: str) -> Blurrer:
     from models.privacy.blur import Blurrer
 
     return Blurrer(name)

@@ -31,7 +31,7 @@ class Reader:
             return encoder, tower.vectors([vocabulary.TEMPLATES[0].format(text.rstrip("."))])[0] - ordinary
 
 
-def _load(settings: Settings) -> tuple[str, "TextTower", Floats]:
+def _load(settings: Settings) -> tuple[str, TextTower, Floats]:
     from models.encoder.text import TextTower
 
     cache = EncoderCache(settings.encoder, settings.cache_dir)

@@ -28,7 +28,7 @@ class _Staff(NamedTuple):
     kinds: dict[JobKind, leases.Work]
     pool: str
     size: int
-    loader: "Loader | None" = None  # Of the models without which it is not ready.
+    loader: Loader | None = None  # Of the models without which it is not ready.
 
 
 def serve(services: Services, name: str) -> None:

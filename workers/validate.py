@@ -47,6 +47,6 @@ def check(services: Services, content: bytes) -> dict[str, Any]:
             raise ModelError("This model is corrupt: its scores are not numbers.")
     except OddsightError as error:
         found["problem"] = str(error)
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         found["problem"] = "This model is corrupt: it cannot score a frame."
     return found

@@ -4,7 +4,7 @@ import errno
 import re
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID, uuid4
 
 from fastapi import HTTPException, Request
@@ -16,7 +16,6 @@ from app.store import blobs, jobs
 from app.store.services import Services
 from app.store.tables import Record
 
-Row = TypeVar("Row", bound=Record)
 LONGEST_UPLOAD_S = 48 * 3600
 
 
@@ -33,7 +32,7 @@ def documented(form: dict[str, Any]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}}
 
 
-async def store(
+async def store[Row: Record](
     request: Request, services: Services, max_bytes: int, accept: Callable[[Session, UUID, multipart.Received], Row]
 ) -> Row:
     """`accept` adds the row that owns the file, under the given id, or returns an earlier row."""

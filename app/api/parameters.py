@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated
 
 from fastapi import Depends, Query, Request
 from fastapi.responses import StreamingResponse
@@ -11,8 +11,6 @@ from sqlalchemy.orm import Session
 
 from app.store.links import Links
 from app.store.services import Services
-
-Item = TypeVar("Item")
 
 
 async def _services(request: Request) -> Services:
@@ -60,7 +58,7 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class Page(BaseModel, Generic[Item]):
+class Page[Item](BaseModel):
     items: list[Item]
     next_cursor: str | None
 

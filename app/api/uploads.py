@@ -48,7 +48,7 @@ class Options(Body):
     def _parse(cls, text: str) -> Any:
         try:
             return json.loads(text)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise ValueError("send JSON, such as [[0, 0, 0.3, 0.1]]") from None
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID
 
 from fastapi import HTTPException
@@ -14,10 +14,8 @@ from app.store import jobs, records
 from app.store.services import Services
 from app.store.tables import Errand, JobKind
 
-Result = TypeVar("Result")
 
-
-async def transact(services: Services, work: Callable[[Session], Result]) -> Result:
+async def transact[Result](services: Services, work: Callable[[Session], Result]) -> Result:
     def run() -> Result:
         with services.sessions.begin() as db:
             return work(db)

@@ -148,7 +148,7 @@ class Blobs:
 def _explained() -> Iterator[None]:
     try:
         yield
-    except (FileNotFoundError, StorageError):
+    except FileNotFoundError, StorageError:
         raise
     except (OSError, BotoCoreError) as error:
         cause = getattr(error, "strerror", None) or type(error).__name__

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID
 
 from pydantic import TypeAdapter
@@ -12,10 +12,8 @@ from sqlalchemy.orm import Session
 from app.store.errors import InvalidError
 from app.store.tables import Record
 
-Row = TypeVar("Row", bound=Record)
 
-
-def read(
+def read[Row: Record](
     db: Session, query: Select[Row], cursor: str | None, limit: int, sort: str = "-created_at"
 ) -> tuple[Sequence[Row], str | None]:
     """`sort` is a column's name, after a minus for falling order."""

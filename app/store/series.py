@@ -43,7 +43,7 @@ class Series:
         missing = np.isnan(values)
         return dict(zip(names, np.where(missing, None, values) if missing.any() else values, strict=True))
 
-    def only(self, which: Any) -> "Series":
+    def only(self, which: Any) -> Series:
         return replace(self, rows=self.rows[which])
 
 

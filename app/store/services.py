@@ -20,7 +20,7 @@ class Services:
     vault: Vault
 
     @classmethod
-    def connect(cls, settings: Settings) -> "Services":
+    def connect(cls, settings: Settings) -> Services:
         """Nothing is dialled until it is used, so a process may fork after this."""
         if not (settings.database_url and settings.broker_url):
             raise StoreError(

@@ -37,7 +37,7 @@ class ScoresOut(Shape):
     )
 
     @classmethod
-    def of(cls, parts: Sequence[Series], next_from: float | None = None) -> "ScoresOut":
+    def of(cls, parts: Sequence[Series], next_from: float | None = None) -> ScoresOut:
         named: dict[str, dict[str, list[float | None]]] = {"classes": {}, "detectors": {}, "anticipation": {}}
         columns = [part.columns() for part in parts]
         for group, name in dict.fromkeys(key for each in columns for key in each):

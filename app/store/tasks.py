@@ -1,6 +1,5 @@
 """Datasets, trainings and evaluations: long jobs with a status, progress and cancellation."""
 
-from typing import TypeVar
 from uuid import UUID
 
 from sqlalchemy.orm import Session
@@ -9,10 +8,8 @@ from app.store import jobs, records
 from app.store.errors import ConflictError
 from app.store.tables import Dataset, Task, VideoStatus
 
-Row = TypeVar("Row", bound=Task)
 
-
-def start(db: Session, task: Row) -> Row:
+def start[Row: Task](db: Session, task: Row) -> Row:
     db.add(task)
     db.flush()
     jobs.add(db, task.job_kind, task.id)
@@ -33,7 +30,7 @@ def end(db: Session, task: Task, status: VideoStatus, error: str | None = None) 
     task.progress = 1.0 if status == "done" else task.progress
 
 
-def cancel(db: Session, table: type[Row], task_id: UUID) -> Row:
+def cancel[Row: Task](db: Session, table: type[Row], task_id: UUID) -> Row:
     jobs.remove(db, table.job_kind, task_id)
     task = records.get(db, table, task_id, lock=True)
     if task.status in ("done", "failed"):
@@ -42,7 +39,7 @@ def cancel(db: Session, table: type[Row], task_id: UUID) -> Row:
     return task
 
 
-def delete(db: Session, table: type[Row], task_id: UUID) -> None:
+def delete[Row: Task](db: Session, table: type[Row], task_id: UUID) -> None:
     jobs.remove(db, table.job_kind, task_id)
     db.delete(records.get(db, table, task_id, lock=True))
     jobs.add(db, "purge", task_id)

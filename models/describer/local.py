@@ -35,7 +35,7 @@ class LocalModel:
         # A line that never ended was cut in the middle of its last phrase.
         return [text.partition("\n")[0] if "\n" in text else text.rpartition(",")[0] for text in texts]
 
-    def show(self, jpegs: Sequence[bytes], spent: Tokens) -> "LocalSight":
+    def show(self, jpegs: Sequence[bytes], spent: Tokens) -> LocalSight:
         return LocalSight(self, jpegs, spent)
 
 

@@ -23,7 +23,7 @@ class RemoteModel:
         http = openai.DefaultHttpxClient(follow_redirects=False)
         self._client = openai.OpenAI(base_url=url, api_key=key, timeout=timeout_s, max_retries=1, http_client=http)
 
-    def show(self, jpegs: Sequence[bytes], spent: Tokens) -> "RemoteSight":
+    def show(self, jpegs: Sequence[bytes], spent: Tokens) -> RemoteSight:
         try:
             urls = [f"data:image/jpeg;base64,{base64.b64encode(self._blur(jpeg)).decode()}" for jpeg in jpegs]
         except Exception as error:
@@ -51,7 +51,7 @@ class RemoteModel:
             raise OddsightError("The describer cannot be reached. Check ODDSIGHT_DESCRIBER_URL.") from None
         except openai.APIStatusError as error:
             raise _explained(error.status_code) from None
-        except (openai.APIError, AttributeError, IndexError, KeyError, TypeError, ValueError):
+        except openai.APIError, AttributeError, IndexError, KeyError, TypeError, ValueError:
             raise DescriberError("The describer's reply is not a chat completion. Check its URL.") from None
         if refused:
             raise DescriberError("The describer refused to answer.")

@@ -27,7 +27,7 @@ class Checkpoint:
         return self.folder / "model.safetensors"
 
     @classmethod
-    def find(cls, name: str) -> "Checkpoint":
+    def find(cls, name: str) -> Checkpoint:
         folder = hub.locate(name)
         try:
             config = json.loads((folder / "config.json").read_bytes())

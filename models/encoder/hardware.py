@@ -24,7 +24,7 @@ def open_session(graph: Path | bytes, threads: int, *, gpu: bool) -> onnxruntime
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # Spinning would starve the decoder.
     providers: list[Any] = [CPU]
     if gpu and has_gpu():
-        onnxruntime.preload_dlls()  # The CUDA libraries that came with PyTorch.
+        onnxruntime.preload_dlls()  # The CUDA libraries that pip installed.
         providers.insert(0, (CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}))
     return onnxruntime.InferenceSession(graph, options, providers=providers)
 

@@ -14,8 +14,8 @@ TOKENS = 64  # SigLIP was trained on lower-case text padded to this length, with
 
 class TextTower:
     def __init__(self, checkpoint: Checkpoint, *, exact: bool) -> None:
-        self._tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint.folder)
         self._tower = device.pretrained(transformers.SiglipTextModel, checkpoint.folder, exact=exact)
+        self._tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint.folder)
 
     def vectors(self, sentences: Sequence[str]) -> Floats:
         """(sentences, width), each of length one."""

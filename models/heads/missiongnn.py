@@ -50,7 +50,7 @@ class Wiring:
             wiring.into_mission[m, 0, : len(ends)] = 1 / len(ends)
         return wiring
 
-    def map(self, convert: Any) -> "Wiring":
+    def map(self, convert: Any) -> Wiring:
         return Wiring(*(convert(getattr(self, each.name)) for each in fields(self)))
 
 

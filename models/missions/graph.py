@@ -43,7 +43,7 @@ class Graph:
     look_alikes: list[Floats]  # Those of its own that are not in the shared pool.
 
     @classmethod
-    def of(cls, mission: Mission, vocabulary: Vocabulary) -> "Graph":
+    def of(cls, mission: Mission, vocabulary: Vocabulary) -> Graph:
         links = [(concept, each) for concept, associations in mission.concepts.items() for each in associations]
         vectors = vocabulary.vectors
         own = [vectors[each] for each in mission.look_alikes if each not in normal_phrases()]
@@ -51,7 +51,7 @@ class Graph:
             vocabulary, links, np.stack([(vectors[concept] + vectors[each]) / 2 for concept, each in links]), own
         )
 
-    def without(self, link: tuple[str, str]) -> "Graph":
+    def without(self, link: tuple[str, str]) -> Graph:
         kept = [each != link for each in self.links]
         return replace(self, links=[each for each in self.links if each != link], path_vectors=self.path_vectors[kept])
 

@@ -2,12 +2,11 @@
 
 import heapq
 from collections.abc import Hashable, Mapping
-from typing import TypeVar
-
-Node = TypeVar("Node", bound=Hashable)
 
 
-def top_paths(edges: Mapping[Node, Mapping[Node, float]], start: Node, k: int) -> list[tuple[float, list[Node]]]:
+def top_paths[Node: Hashable](
+    edges: Mapping[Node, Mapping[Node, float]], start: Node, k: int
+) -> list[tuple[float, list[Node]]]:
     """Best first. A path runs from `start` to a node that no edge leaves."""
     # The paper pops a max-heap, which would throw the best path away. A min-heap drops the worst.
     best: list[tuple[float, int, list[Node]]] = []

@@ -35,16 +35,16 @@ class Compiled:
 
 @dataclass(frozen=True, slots=True)
 class _Value:
-    writer: "_Writer"
+    writer: _Writer
     name: str
 
-    def __add__(self, other: Any) -> "_Value":
+    def __add__(self, other: Any) -> _Value:
         return self.writer.apply("Add", self, other)
 
-    def __sub__(self, other: Any) -> "_Value":
+    def __sub__(self, other: Any) -> _Value:
         return self.writer.apply("Sub", self, other)
 
-    def __mul__(self, other: Any) -> "_Value":
+    def __mul__(self, other: Any) -> _Value:
         return self.writer.apply("Mul", self, other)
 
 

@@ -22,7 +22,7 @@ class Habit:
     weights: dict[str, Floats] = field(default_factory=dict)
     errors: dict[Light, Floats] = field(default_factory=dict)  # (errors, LOGITS), in seconds
 
-    def learn(self, light: Light, surprises: Sequence[Surprise], steps_s: Sequence[float]) -> "Habit":
+    def learn(self, light: Light, surprises: Sequence[Surprise], steps_s: Sequence[float]) -> Habit:
         faded = self.errors.get(light, 0) * np.float32(0.5 ** (sum(steps_s) / HALF_LIFE_S))
         errors = faded + tallied(np.array([each.errors for each in surprises]), np.array(steps_s))
         return Habit(self.version, self.weights or surprises[0].weights, self.errors | {light: errors})

@@ -112,7 +112,7 @@ def load(file: PredictorFile) -> Predictor:
             predictor.scene_of(trial[0])
         if np.isfinite(errors).all() and len(errors) == len(file.manifest.levels):
             return predictor
-    except (KeyError, IndexError, ValueError, runtime.Fail, runtime.InvalidArgument, runtime.RuntimeException):
+    except KeyError, IndexError, ValueError, runtime.Fail, runtime.InvalidArgument, runtime.RuntimeException:
         pass
     raise ModelError(f"This model is corrupt: its weights are not those of a {file.manifest.kind}.")
 

@@ -44,7 +44,7 @@ class Baseline:
     def provisional(self) -> bool:
         return self.tail_s < DAY_S
 
-    def under(self, encoder: str, model: str) -> "Baseline":
+    def under(self, encoder: str, model: str) -> Baseline:
         """Another model's tail means nothing, nor do another encoder's looks and scores. Movement stays."""
         if (encoder, model) == (self.encoder, self.model):
             return self
@@ -59,7 +59,7 @@ class Baseline:
         normals = self.normals.values()
         return {_digest(each) for normal in normals for each in (*normal.look_vectors, *normal.backgrounds)}
 
-    def without(self, digests: Collection[str]) -> "Baseline":
+    def without(self, digests: Collection[str]) -> Baseline:
         normals = {
             light: replace(
                 normal,
@@ -91,7 +91,7 @@ class Baseline:
             logit += trust * float(np.clip(fitted - logit, *TAIL_REACH))
         return round(to_score(logit), 4)
 
-    def learn(self, observations: Sequence[Observation], view: str, ready_after_s: float = LEAST_S) -> "Baseline":
+    def learn(self, observations: Sequence[Observation], view: str, ready_after_s: float = LEAST_S) -> Baseline:
         normals, habits, tail, tail_s = dict(self.normals), dict(self.habits), self.tail, self.tail_s
         if view != self.view:
             normals = {light: replace(normal, looks=[]) for light, normal in normals.items()}
@@ -111,7 +111,7 @@ class Baseline:
             learnt, ready=self.ready or learnt.seconds >= ready_after_s - 0.25
         )  # A first moment has no step.
 
-    def counting(self, event_scores: Sequence[float]) -> "Baseline":
+    def counting(self, event_scores: Sequence[float]) -> Baseline:
         """Events are not learnt, but each spends the budget. A few a day barely move the quantiles that are fitted."""
         logits = np.array([to_logit(score) for score in event_scores])
         return replace(self, tail=self.tail + tally(logits, np.full(len(logits), BLOCK_S))) if self.tail_s else self
@@ -120,7 +120,7 @@ class Baseline:
         return zlib.compress(_JSON.dump_json(self), 1)
 
     @staticmethod
-    def load(packed: bytes) -> "Baseline":
+    def load(packed: bytes) -> Baseline:
         return _JSON.validate_json(zlib.decompress(packed))
 
 

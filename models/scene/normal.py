@@ -55,7 +55,7 @@ class Footage:
     steps_s: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
     movement: Movement = field(default_factory=lambda: Movement(*np.zeros((2, 0, CELLS), np.uint8)))
 
-    def then(self, observations: Sequence[Observation]) -> "Footage":
+    def then(self, observations: Sequence[Observation]) -> Footage:
         return Footage(
             np.append(self.steps_s, np.array([each.step_s for each in observations], np.float32)),
             Movement(
@@ -64,7 +64,7 @@ class Footage:
             ),
         )
 
-    def only(self, part: slice) -> "Footage":
+    def only(self, part: slice) -> Footage:
         return Footage(self.steps_s[part], Movement(self.movement.speed[part], self.movement.heading[part]))
 
     def counts(self) -> Counts:
@@ -117,7 +117,7 @@ class Normal:
         cues = slice(found.shape[-1])
         return np.asarray(SLOPES[cues] * (found - self.levels[cues]) / (self.levels - FLOORS)[cues])
 
-    def learn(self, observations: Sequence[Observation]) -> "Normal":
+    def learn(self, observations: Sequence[Observation]) -> Normal:
         """At most RECENT_MOMENTS at a time."""
         fresh, footage = Footage().then(observations), self.recent.then(observations)
         added_s = float(fresh.steps_s.sum())

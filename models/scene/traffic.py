@@ -39,7 +39,7 @@ class Counts:
         moving_s = float(steps_s[movement.speed.any(axis=1)].sum())
         return cls(tally(movement.speed, SPEEDS), tally(movement.heading, HEADINGS), moving_s)
 
-    def plus(self, other: "Counts", weight: float = 1.0) -> "Counts":
+    def plus(self, other: Counts, weight: float = 1.0) -> Counts:
         return Counts(
             np.maximum(self.speeds + weight * other.speeds, 0),
             np.maximum(self.headings + weight * other.headings, 0),

@@ -2,14 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
 from models.arrays import Pixels
 from models.predictive import crops
-
-Item = TypeVar("Item")
 
 FRAMES_PER_S = 10
 MOST_CROPS, WARMING_SHARE = 8, 0.1
@@ -24,7 +21,7 @@ class Take:
     frames: Pixels  # (frames, 240, 320), FRAMES_PER_S a second
 
 
-def pick(items: Sequence[Item], rng: np.random.Generator) -> Item:
+def pick[Item](items: Sequence[Item], rng: np.random.Generator) -> Item:
     return items[int(rng.integers(len(items)))]
 
 

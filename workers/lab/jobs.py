@@ -36,7 +36,7 @@ class _NotYetError(Exception):
 
 
 def work(loader: Loader) -> dict[JobKind, Work]:
-    def of(table: type[Task], run: Callable[["_Run", Any], None]) -> Work:
+    def of(table: type[Task], run: Callable[[_Run, Any], None]) -> Work:
         def attempt(held: Held) -> None:
             with held.transaction() as db:
                 task, in_use = records.get(db, table, held.lease.subject_id), registry.in_use(db)

@@ -8,7 +8,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -25,7 +24,6 @@ from workers.loaded import Models
 from workers.pipeline import Options, Pipeline
 from workers.video.file import open_video
 
-Result = TypeVar("Result")
 Report = Callable[[str, float], None]  # A stage's name, and the share of it that is done. It may raise, to cancel.
 
 

@@ -41,7 +41,7 @@ class _Setup:
     false_alarm_ids: list[UUID]
 
     @classmethod
-    def of(cls, db: Session, camera: Camera) -> "_Setup":
+    def of(cls, db: Session, camera: Camera) -> _Setup:
         return cls(
             registry.in_use(db),
             (camera.missions, camera.predictors),

@@ -122,7 +122,7 @@ class Decoder:
                     yield from decoded
                 except av.FFmpegError:
                     yield None
-        except (av.error.InvalidDataError, av.error.EOFError):
+        except av.error.InvalidDataError, av.error.EOFError:
             yield None
         try:
             yield from codec.decode(None)
@@ -137,7 +137,7 @@ class Decoder:
         return None if stamp is None or not self.stream.time_base else stamp * float(self.stream.time_base)
 
 
-def _mark(packet: "av.Packet[Any]") -> Mark:
+def _mark(packet: av.Packet[Any]) -> Mark:
     return packet.pos, packet.pts, packet.size
 
 

@@ -22,7 +22,7 @@ MP4_BOXES = (b"ftyp", b"mdat", b"free", b"wide")
 
 
 @contextmanager
-def open_video(file: BinaryIO, position: Position | None = None) -> Iterator["VideoFile"]:
+def open_video(file: BinaryIO, position: Position | None = None) -> Iterator[VideoFile]:
     """With a `position`, reading carries on just after it."""
     size_bytes = file.seek(0, os.SEEK_END)
     if not size_bytes:
@@ -98,7 +98,7 @@ class _Nameless:
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         try:
             return self._file.seek(offset, whence)
-        except (OSError, ValueError):  # Damaged files point before their start. FFmpeg expects a code.
+        except OSError, ValueError:  # Damaged files point before their start. FFmpeg expects a code.
             return -1
 
 

@@ -89,7 +89,7 @@ class Stream:
         except VideoError as error:
             raise StreamError(str(error)) from None
 
-    def _packets(self, idle: Callable[[], None]) -> Iterator[tuple[int, "av.Packet[Any]"]]:
+    def _packets(self, idle: Callable[[], None]) -> Iterator[tuple[int, av.Packet[Any]]]:
         dropping_since_s: float | None = time.time()  # Decoding starts, and starts again, at a key frame.
         while True:
             while not self._waiting:
@@ -129,7 +129,7 @@ class Stream:
             self._failure = self._failure or _explained(TimeoutError() if timed_out else error, endpoint)
             self._arrival.set()
 
-    def _forward(self, packets: Iterator["av.Packet[Any]"]) -> None:
+    def _forward(self, packets: Iterator[av.Packet[Any]]) -> None:
         failure = StreamError("The camera ended the stream.")
         try:
             for packet in packets:
