@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session, selectinload
 from app.api import media, scores
 from app.api.access import has_role, needs, require
 from app.api.parameters import Body, Connected, Cursor, Database, Limit, Name, Page, Time
-from app.api.regions import Regions, Share
+from app.api.regions import Polygon, Regions, Share
 from app.store import baselines, blobs, cameras, pages, records, registry, suppressions
 from app.store.errors import NotFoundError
 from app.store.shapes import CameraBrief, Shape
@@ -86,8 +86,8 @@ class CameraOut(CameraBrief):
     predictors: list[Predicting] | None
     threshold: float | None
     false_alarms_per_day: float
-    zones: list[list[tuple[float, float]]]
-    masks: list[list[tuple[float, float]]]
+    zones: list[Polygon]
+    masks: list[Polygon]
     snoozed_until: AwareDatetime | None
     last_frame_at: AwareDatetime | None
     lag_s: float | None = Field(description="The age of the last analysed frame.")

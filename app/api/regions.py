@@ -5,6 +5,9 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Point = Annotated[list[Share], Field(min_length=2, max_length=2)]
+Polygon = Annotated[list[Point], Field(min_length=3, max_length=200)]
+Box = Annotated[list[Share], Field(min_length=4, max_length=4)]
 
 
 def _as_polygon(region: Any) -> Any:
@@ -16,7 +19,7 @@ def _as_polygon(region: Any) -> Any:
     return [[x0, y0], [x1, y0], [x1, y1], [x0, y1]]
 
 
-Region = Annotated[list[tuple[Share, Share]], Field(min_length=3, max_length=200), BeforeValidator(_as_polygon)]
+Region = Annotated[Polygon, BeforeValidator(_as_polygon, json_schema_input_type=Box | Polygon)]
 Regions = Annotated[
     list[Region],
     Field(max_length=50, description="Boxes `[x0, y0, x1, y1]` or polygons `[[x, y], …]`, in 0..1 from the top left."),

@@ -11,6 +11,7 @@ from sqlalchemy import select
 from app.api import media, scores
 from app.api.access import needs
 from app.api.parameters import Connected, Cursor, Database, Limit, Page
+from app.api.regions import Polygon
 from app.store import blobs, pages, records, videos
 from app.store.errors import NotFoundError
 from app.store.shapes import Shape
@@ -44,7 +45,7 @@ class VideoOut(Shape):
     missions: list[str] = Field(examples=[["fighting", "fire"]])
     detectors: list[str] = Field(examples=[["mission"]])
     threshold: float | None = Field(description="The upload's own or its camera's, if either set one.")
-    masks: list[list[tuple[float, float]]] = Field(examples=[[]])
+    masks: list[Polygon] = Field(examples=[[]])
     model: str | None
     runtime: str | None = Field(examples=["CPUExecutionProvider int8"], description="Where the encoder really ran.")
 

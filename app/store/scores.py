@@ -25,11 +25,11 @@ TICKS, NO_SCORE = 10_000, 65535  # Times and scores have four decimals.
 
 def append(db: Session, source: Source, series: Series, bookmark: bytes | None = None) -> None:
     before_s, now_s, finer_s = _latest_s(db, source, 0), float(series.t[-1]), 0
-    _write(db, source, 0, series, now_s, bookmark)
     for grain_s, every_s in GRAINS.items():
         if math.isinf(before_s) or before_s // every_s == now_s // every_s:
             break
         _roll_up(db, source, finer_s, finer_s := grain_s)
+    _write(db, source, 0, series, now_s, bookmark)  # Last, so that no chunk joins old scores to new ones.
 
 
 def read(

@@ -91,7 +91,7 @@ class EventOut(Shape):
     peak_score: float = Field(examples=[0.97])
     threshold: float = Field(examples=[0.5])
     model: str
-    box: tuple[float, float, float, float] | None = Field(description="x0, y0, x1, y1, in 0..1.")
+    box: list[float] | None = Field(min_length=4, max_length=4, description="x0, y0, x1, y1, in 0..1.")
     verdict: Verdict | None = None
     verdict_label: str | None = Field(None, description="What an operator says the incident was.")
     reasoning_paths: list[ReasoningPathOut]

@@ -60,4 +60,5 @@ class Steps:
 
 def windows(ends: NDArray[Any], length: int, starts: NDArray[Any] | int = 0) -> NDArray[Any]:
     """(ends, length): the steps up to each end. Before its video's start, the first step repeats."""
-    return np.asarray(np.maximum(ends[:, None] + np.arange(1 - length, 1), np.asarray(starts)[..., None]))
+    steps: NDArray[Any] = ends[:, None] + np.arange(1 - length, 1)
+    return steps.clip(min=np.asarray(starts)[..., None])

@@ -130,4 +130,5 @@ def _worst_patch(predicted: Floats, real: Floats, side: int) -> tuple[float, Seq
 
 def _logits(shares: Sequence[float]) -> Floats:
     kept = np.clip(shares, LEAST_SHARE, 1 - LEAST_SHARE)
-    return np.asarray(np.log(kept / (1 - kept)), np.float32)
+    odds: Floats = kept / (1 - kept)
+    return np.log(odds).astype(np.float32)

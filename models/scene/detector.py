@@ -119,7 +119,7 @@ class SceneDetector:
 def _box_around_worst(excess: Floats) -> Box:
     grid = excess.reshape(tracks.ROWS, tracks.COLUMNS)
     _, parts, boxes, _ = cv2.connectedComponentsWithStats((grid >= BOX_SHARE * grid.max()).astype(np.uint8))
-    left, top, width, height = boxes[parts.flat[grid.argmax()], :4]
+    left, top, width, height = boxes[int(parts.flat[grid.argmax()]), :4]
     corners = np.array([left - 0.5, top - 0.5, left + width + 0.5, top + height + 0.5])
     x0, y0, x1, y1 = np.clip(corners / np.tile([tracks.COLUMNS, tracks.ROWS], 2), 0, 1).tolist()
     return x0, y0, x1, y1

@@ -24,7 +24,7 @@ LEAST_LEVELS = np.array([0.17, 0.5, 0.5, 0.1])
 # Little footage proves little, so a level has a margin: these seconds over those of evidence, to this power.
 MARGINS_S, MARGIN_POWERS = np.array([1.0, 15.0, 15.0, 6.0]), np.array([0.5, 1, 1, 1])
 MARGIN_ABOVE_PEAKS = np.array([0.3, 1, 1, 1])  # Speed varies smoothly, so its peak says more of the next one.
-FLOORS, SLOPES = np.append(CALM, 0), np.array([2.5, 6.0, 6.0, 6.0])
+FLOORS, SLOPES = np.array([*CALM, 0], float), np.array([2.5, 6.0, 6.0, 6.0])
 STILL_WORTH = 0.05  # A second in which nothing moves is this much evidence of how things move.
 
 FOLDS, RECENT_MOMENTS, LASTING_MOMENTS = 5, 3000, 4
@@ -99,10 +99,11 @@ class Normal:
 
     @cached_property
     def levels(self) -> np.ndarray:
-        peaks = np.append(np.maximum(self.peaks, self.older_peaks), LOOK_ROOM * self._held_out_distance())
+        peaks = np.array([*np.maximum(self.peaks, self.older_peaks), LOOK_ROOM * self._held_out_distance()], float)
         evidence_s = self.counts.moving_s + STILL_WORTH * self.seconds
         margins = (MARGINS_S / max(evidence_s, 1e-3)) ** MARGIN_POWERS
-        return np.asarray(np.maximum(peaks + MARGIN_ABOVE_PEAKS * margins, LEAST_LEVELS + margins))
+        levels: np.ndarray = peaks + MARGIN_ABOVE_PEAKS * margins
+        return levels.clip(min=LEAST_LEVELS + margins)
 
     @cached_property
     def lowering(self) -> dict[str, float]:

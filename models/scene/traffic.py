@@ -63,12 +63,12 @@ class Traffic:
         moving, faster = movement.speed > 0, (movement.speed - self._usual) * LOG_SPEED_STEP
         heading = self._rare_heading[np.arange(CELLS), movement.heading] * (faster > math.log(SLOW_SHARE))
         cues = np.stack([np.where(moving, faster, -1), moving * heading, moving * self._rare_place], axis=-2)
-        return np.asarray(np.maximum(cues, CALM[:, None]), np.float32)
+        return cues.clip(min=CALM[:, None]).astype(np.float32)
 
     def calm_share(self, by_cell: Floats, movement: Movement) -> Floats:
         """How much ordinary movement there is, as a share of the usual amount."""
         ordinary = ((movement.speed > 0) & (by_cell[..., 0, :] <= 0)).sum(axis=-1)
-        return np.asarray(np.minimum(ordinary / self._busy, 1), np.float32)
+        return np.asarray((ordinary / self._busy).clip(max=1), np.float32)
 
 
 def departures(by_cell: Floats) -> Floats:
@@ -133,7 +133,7 @@ def _spread(seconds: Floats, rows: float, columns: float) -> Floats:
         return np.asarray(np.exp(-0.5 * ((np.arange(size)[:, None] - np.arange(size)) / sigma) ** 2), np.float32)
 
     across = kernel(COLUMNS, columns) @ seconds.reshape(ROWS, COLUMNS, -1)
-    return (kernel(ROWS, rows) @ across.reshape(ROWS, -1)).reshape(CELLS, -1)
+    return np.reshape(kernel(ROWS, rows) @ across.reshape(ROWS, -1), (CELLS, -1))
 
 
 def _shares(seconds: Floats) -> Floats:

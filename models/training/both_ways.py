@@ -46,7 +46,7 @@ def fit(
 
     def loss_at(step: int) -> Tensor:
         scenes = rng.integers(len(cameras), size=recipe.batch)
-        drawn = (pick(cameras[scene], rng) for scene in scenes)
+        drawn = (pick(cameras[scene], rng) for scene in scenes.tolist())
         real = pictures(np.array([sample(take, far=at < far) for at, take in enumerate(drawn)]))
         ahead, rebuilt = forward_backward.predict(net, real[:, :SEEN], codes[scenes], "forward", size, gamma)
         # The backward network learns from the true future and from the predicted one, by turns.
@@ -77,7 +77,7 @@ def _scene_encoder(cameras: Sequence[Sequence[Take]], rng: np.random.Generator, 
 
     def loss() -> Tensor:
         scenes = rng.integers(len(cameras), size=32)
-        drawn = (pick(cameras[scene], rng).frames for scene in scenes)
+        drawn = (pick(cameras[scene], rng).frames for scene in scenes.tolist())
         sketches = tensor(np.array([places.sketch(each[rng.integers(len(each))])[None] for each in drawn]))
         logits = forward_backward.scene_logits(net, sketches, len(cameras))
         return torch.nn.functional.cross_entropy(logits, tensor(scenes))

@@ -141,7 +141,8 @@ def test_file_that_is_no_video_fails_once_with_its_cause(service, tmp_path):
 
 def test_running_video_shows_progress_and_events_and_can_be_cancelled(service, long_video):
     video_id = service.upload(long_video, threshold="0")
-    [event] = eventually(lambda: service.events(video_id))
+    eventually(lambda: service.get(f"/videos/{video_id}")["progress"])
+    [event] = service.events(video_id)
     running = service.get(f"/videos/{video_id}")
     assert (running["status"], event["end_s"]) == ("running", None)
     assert 0 < running["progress"] < 1

@@ -1,6 +1,7 @@
 """The scene detector, through the pipeline, on a made-up street."""
 
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -16,11 +17,14 @@ from models.scene.baseline import DAY_S, Baseline
 from models.scene.detector import SceneDetector, SceneMemory
 from models.scene.normal import LOGITS, Observation, tally
 from models.scene.tracks import CELLS, Movement
-from tests.support import street, videos
-from tests.support.analysis import DEFAULTS, analyse, learn
+from tests.support import analysis, street, videos
+from tests.support.analysis import DEFAULTS
 from tests.support.street import Mover
 from workers.pipeline import Memory, Options, Pipeline
 from workers.video.file import open_video
+
+# Missions make the encoder look several times as often, so only the tests that are about them have any.
+analyse, learn = partial(analysis.analyse, missions=[]), partial(analysis.learn, missions=[])
 
 
 @pytest.fixture(scope="module")
@@ -138,10 +142,10 @@ def test_strange_sight_is_unusual_for_a_minute_and_then_scenery(baseline):
 def test_mission_that_is_always_high_here_is_lowered_and_others_are_not(models, footage, film):
     fight = videos.pictures(footage / "incidents/Fighting033.mp4", 19, 28, every=3)
     fire = film(videos.pictures(footage / "incidents/Arson016.mp4", 42, 47, every=3))
-    gym = learn(models, ring := film(fight))
-    assert [event.peak.label for event in analyse(models, ring).events] in (["fighting"], ["assault"])
-    assert analyse(models, ring, baseline=gym).events == []
-    assert "fire" in [event.peak.label for event in analyse(models, fire, baseline=gym).events]
+    gym = analysis.learn(models, ring := film(fight))
+    assert [event.peak.label for event in analysis.analyse(models, ring).events] in (["fighting"], ["assault"])
+    assert analysis.analyse(models, ring, baseline=gym).events == []
+    assert "fire" in [event.peak.label for event in analysis.analyse(models, fire, baseline=gym).events]
 
 
 def test_stored_baseline_and_memory_give_the_same_scores(models, baseline, running):

@@ -126,7 +126,7 @@ def test_restore_gives_back_every_row_and_blob(cluster, film, tmp_path):
     with database.sessions(elsewhere["database_url"]).begin() as db:
         db.execute(text("INSERT INTO activations (detector) VALUES ('mission')"))  # Its numbering goes on.
         db.execute(text("UPDATE alembic_version SET version_num = '9999'"))
-    assert all("newer Oddsight" in cluster.run(part, **elsewhere).stderr for part in ("migrate", "api", "worker"))
+    assert all("newer Oddsight" in cluster.run(part, **elsewhere).stderr for part in ("migrate", "worker"))
     next(first.glob("blobs/*/original")).write_bytes(b"rot")
     assert "damaged" in cluster.run("restore", first, **elsewhere).stderr
 

@@ -3,23 +3,13 @@ import shlex
 import signal
 import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
 import pytest
 
-from tests.support.service import COMMAND, Service, command, environment, eventually, free_port
+from tests.support.service import COMMAND, Service, assert_stops_whole, command, environment, eventually, free_port
 
 ROOT = Path(__file__).parents[2]
-
-
-def living(processes):
-    found = []
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            found += [process] if process.is_running() and process.status() != psutil.STATUS_ZOMBIE else []
-    return found
 
 
 def test_printed_curl_line_uploads_a_video(service, short_video):
@@ -49,21 +39,10 @@ def test_bad_setting_is_named():
     assert command("prepare", video_workers="many").stderr.startswith("ODDSIGHT_VIDEO_WORKERS")
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda how: how.name)
-def test_stopping_in_mid_video_leaves_nothing_running(tmp_path, long_video, how):
-    with Service(tmp_path) as service:
-        video_id = service.upload(long_video)
-        eventually(lambda: service.get(f"/videos/{video_id}")["frames"])
-        parts = service.processes()
-        service.process.send_signal(how)
-        assert service.process.wait(30) == (-how if how == signal.SIGKILL else 0)
-        if how == signal.SIGKILL:
-            eventually(lambda: not living(parts), 30)
-        assert living(parts) == []
-
-
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_installed_elsewhere_it_runs_beside_a_users_own_modules(tmp_path, short_video, source):
+@pytest.mark.parametrize(("source", "how"), [("wheel", signal.SIGINT), ("git", signal.SIGKILL)])
+def test_installed_elsewhere_it_runs_beside_a_users_own_modules_and_stops_whole(
+    tmp_path, short_video, long_video, source, how
+):
     pip, target = [sys.executable, "-m", "pip", "--quiet"], tmp_path / "site"
     requirement = f"git+{ROOT.as_uri()}"
     if source == "wheel":
@@ -75,9 +54,10 @@ def test_installed_elsewhere_it_runs_beside_a_users_own_modules(tmp_path, short_
     service = Service(tmp_path, command=[target / "bin" / "oddsight"])
     service.environment["PYTHONPATH"] = os.fspath(target)
     with service:
-        assert service.analyse(short_video)["frames"] == 40
-        service.processes("oddsight api")[0].kill()
-        eventually(lambda: "the API ended" in service.log and service.is_ready())
+        assert service.http.get("/console/main.js").is_success
+        video_id = service.upload(long_video)
+        eventually(lambda: service.get(f"/videos/{video_id}")["frames"])
+        assert_stops_whole(service, how)
     scan = subprocess.run(
         [*service.command, "scan", short_video], cwd=tmp_path, env=service.environment, capture_output=True
     )

@@ -12,8 +12,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-import httpx
 import psutil
+import s3fs
 from psycopg.pq import PGconn, Ping
 
 from app.settings import Settings
@@ -22,10 +22,16 @@ from oddsight import embedded, programs
 from tests.support.service import COMMAND, Client, environment, eventually, free_port
 
 KEY, SECRET = "the cluster's admin key", "the cluster's secret key"
+S3_LOGIN = {"AWS_ACCESS_KEY_ID": "cluster", "AWS_SECRET_ACCESS_KEY": SECRET}
+WEED = """
+    -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -s3 -s3.port.iceberg=0 -s3.localSocket=s3.socket
+    -filer.localSocket=filer.socket -master.telemetry=false -master.raftHashicorp -master.volumeSizeLimitMB=64
+    -volume.max=100
+"""
 
 
 def _peers():
-    return programs.install(["seaweedfs", "redis-server", "docker-compose"], Settings().cache_dir)
+    return programs.install(["seaweedfs 4.*", "redis-server", "docker-compose"], Settings().cache_dir)
 
 
 def compose(**secrets):
@@ -96,18 +102,10 @@ class Cluster:
         env = self._environment(self.folder / "command", **settings)
         return subprocess.run([*COMMAND, *map(str, arguments)], env=env, capture_output=True, text=True)
 
-    def add_bucket(self, name):
-        def made():
-            with suppress(httpx.TransportError):
-                puts = (httpx.put(f"{self._s3}/{path}", trust_env=False) for path in (name, f"{name}/written"))
-                return [each.is_success for each in puts][1]
-
-        eventually(made)
-        return f"s3://{name}/blobs"
-
     def _start(self):
         self.settings = {"admin_key": KEY, "secret_key": SECRET, "log_format": "json", "video_workers": 1}
-        self.settings |= self._servers() | self._settings
+        self.settings |= {"database_url": self._postgres(), "broker_url": self._redis(), "storage_url": self._bucket()}
+        self.settings |= self._settings
         services, self.apis = composed(), [Client(free_port(), KEY) for _ in range(2)]
         assert not (migrated := self.run(*services["migrate"]["command"])).returncode, migrated.stderr
         for number, api in enumerate(self.apis):
@@ -117,58 +115,36 @@ class Cluster:
         self._part("beat", *services["beat"]["command"])
         eventually(lambda: all(api.is_ready() for api in self.apis), 300)
 
-    def _servers(self):
-        postgres, user = (
-            programs.install(embedded.SPECS, Settings().cache_dir),
-            {"user": "nobody"} if os.geteuid() == 0 else {},
-        )
-        ports = {name: free_port() for name in ("postgres", "redis", "master", "volume", "filer", "s3")}
+    def _postgres(self):
+        folder, port = programs.install(embedded.SPECS, Settings().cache_dir), free_port()
         (data := self._folder("postgres") / "data").mkdir(mode=0o700)
-        if user:
+        if user := {"user": "nobody"} if os.geteuid() == 0 else {}:
             shutil.chown(data, **user)
-        subprocess.run(
-            [postgres / "initdb", "-D", data, "-U", "oddsight", "-E", "UTF8", "-A", "trust"],
-            cwd=data,
-            check=True,
-            capture_output=True,
-            **user,
-        )
-        self._add(
-            "postgres",
-            postgres / "postgres",
-            "-D",
-            data,
-            "-h",
-            "127.0.0.1",
-            "-p",
-            ports["postgres"],
-            "-k",
-            "",
-            "-N",
-            200,
-            **user,
-        )
-        self._add("redis", _peers() / "redis-server", "--bind", "127.0.0.1", "--port", ports["redis"], "--save", "")
-        weed = [
-            f"-{name}.port{kind}={port}"
-            for name in list(ports)[2:]
-            for kind, port in (("", ports[name]), (".grpc", free_port()))
-        ]
-        quiet = ["-master.telemetry=false", "-s3.port.iceberg=0", "-master.volumeSizeLimitMB=64", "-volume.max=100"]
-        quiet += ["-master.raftHashicorp", "-filer.localSocket=filer.socket", "-s3.localSocket=s3.socket"]
-        self._add(
-            "s3", _peers() / "weed", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3", *weed, *quiet
-        )
-        self._s3, url = (
-            f"http://127.0.0.1:{ports['s3']}",
-            f"postgresql://oddsight@127.0.0.1:{ports['postgres']}/postgres",
-        )
+        initdb = [folder / "initdb", "-D", data, "-U", "oddsight", "-E", "UTF8", "-A", "trust"]
+        subprocess.run(initdb, cwd=data, check=True, capture_output=True, **user)
+        self._add("postgres", folder / "postgres", "-D", data, "-h127.0.0.1", f"-p{port}", "-k", "", "-N200", **user)
+        url = f"postgresql://oddsight@127.0.0.1:{port}/postgres"
         eventually(lambda: PGconn.ping(url.encode()) == Ping.OK)
-        return {
-            "database_url": url,
-            "broker_url": f"redis://127.0.0.1:{ports['redis']}/0",
-            "storage_url": self.add_bucket("oddsight"),
+        return url
+
+    def _redis(self):
+        self._add(
+            "redis", _peers() / "redis-server", "--bind", "127.0.0.1", "--port", port := free_port(), "--save", ""
+        )
+        return f"redis://127.0.0.1:{port}/0"
+
+    def _bucket(self):
+        ports = {
+            f"{name}.port{kind}": free_port() for name in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
         }
+        options = [*WEED.split(), *(f"-{name}={port}" for name, port in ports.items())]
+        self._add("s3", _peers() / "weed", "server", *options, env=environment() | S3_LOGIN)
+        self._s3 = f"http://127.0.0.1:{ports['s3.port']}"
+        eventually(lambda: "Start Seaweed S3" in self.parts["s3"].log)
+        files = s3fs.S3FileSystem(endpoint_url=self._s3, key="cluster", secret=SECRET)
+        files.mkdir("oddsight")
+        files.pipe("oddsight/first", bytes(100_000))  # The first write makes the volumes.
+        return "s3://oddsight/blobs"
 
     def _part(self, name, *arguments):
         folder = self._folder(name)
@@ -177,7 +153,7 @@ class Cluster:
 
     def _environment(self, folder, **settings):
         own = {"data_dir": folder / "data", "cache_dir": folder / "cache"}
-        s3 = {"AWS_ENDPOINT_URL": self._s3, "AWS_ACCESS_KEY_ID": "any", "AWS_SECRET_ACCESS_KEY": "any"}
+        s3 = S3_LOGIN | {"AWS_ENDPOINT_URL": self._s3}
         local = {"AWS_DEFAULT_REGION": "us-east-1", "AWS_EC2_METADATA_DISABLED": "true", "NO_PROXY": "127.0.0.1"}
         return environment(**self.settings | own | settings) | s3 | local
 

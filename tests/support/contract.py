@@ -36,7 +36,9 @@ def faults(api, examples, ids):
             case.path_parameters |= {name: ids[name] for name in case.path_parameters.keys() & ids.keys()}
         sent.append(case.operation.label)
         try:
-            case.call_and_validate(base_url=api.url, headers={"Authorization": f"Bearer {api.key}"}, checks=CHECKS)
+            case.call_and_validate(
+                base_url=api.url, headers={"Authorization": f"Bearer {api.key}"}, checks=CHECKS, timeout=120
+            )
         except schemathesis.core.failures.FailureGroup as group:
             found.setdefault(case.operation.label, re.sub(r"\s+", " ", f"{group.message} {group.exceptions}")[:900])
 

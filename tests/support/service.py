@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -158,3 +159,17 @@ class Service(Client):
             with suppress(psutil.Error):
                 found += [child] if re.search(pattern, " ".join(child.cmdline())) else []
         return found
+
+
+def assert_stops_whole(service, how):
+    def living():
+        found = []
+        for process in parts:
+            with suppress(psutil.NoSuchProcess):
+                found += [process] if process.is_running() and process.status() != psutil.STATUS_ZOMBIE else []
+        return found
+
+    parts = service.processes()
+    service.process.send_signal(how)
+    assert service.process.wait(30) == (-how if how == signal.SIGKILL else 0)
+    eventually(lambda: not living(), 30 * (how == signal.SIGKILL))

@@ -8,7 +8,7 @@ import psutil
 import pytest
 import redis
 
-from tests.support.service import Service, environment, eventually
+from tests.support.service import Service, assert_stops_whole, environment, eventually
 
 
 @pytest.fixture(scope="module")
@@ -148,3 +148,9 @@ def test_another_worker_takes_a_camera_over_and_none_watches_it_twice(service, r
     assert told == ["camera.online", "camera.offline"] * 3 + ["camera.online"]
     assert scores["t"] == sorted(set(scores["t"]))
     assert [gap["reason"] for gap in scores["gaps"]].count("offline") >= 2
+
+
+def test_killed_api_comes_back_and_sigterm_in_mid_video_leaves_nothing_running(service, under_way):
+    service.processes("oddsight api")[0].kill()
+    eventually(lambda: "the API ended" in service.log and service.is_ready())
+    assert_stops_whole(service, signal.SIGTERM)

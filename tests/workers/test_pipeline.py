@@ -64,10 +64,10 @@ def test_blank_video_is_no_incident(models, tmp_path, level):
 def test_event_lasts_as_long_as_the_fire_and_ends_soon_after(models, footage, tmp_path):
     fire = videos.pictures(footage / "incidents/Arson016.mp4", 40, 59, every=3)
     calm = videos.pictures(footage / "incidents/Normal_Videos_641.mp4", 0, 20, every=3)
-    [event] = analyse(models, videos.write(tmp_path / "spliced.mp4", fire * 4 + calm)).events
+    [event] = analyse(models, videos.write(tmp_path / "spliced.mp4", fire * 2 + calm)).events
     assert event.peak.label == "fire"
     assert event.start_s < 2
-    assert 76 <= event.end_s <= 76 + 10
+    assert 38 <= event.end_s <= 38 + 10
 
 
 def test_black_bars_do_not_hide_a_fire(models, footage, tmp_path):

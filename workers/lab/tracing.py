@@ -43,7 +43,7 @@ class Bench:
         labelled = {row.label for row in rows}
         return [name for name, mission in self.missions.items() if mission.default or name in labelled]
 
-    def each(
+    def each[Result](
         self, stage: str, rows: Sequence[Row], work: Callable[[Row, Callable[[], None]], Result], encodes: bool = True
     ) -> Iterator[Result]:
         """Runs `work(row, check)` on several rows at once. A failure names its row, and stops the others."""
