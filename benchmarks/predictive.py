@@ -1,4 +1,4 @@
-"""`python -m benchmarks.predictive FOOTAGE [sa2d] [forward_backward] [hop] [sidestep]`: each detector alone."""
+"""`python -m benchmarks.predictive FOOTAGE [sa2d] [forward_backward] [hop] [sidestep] [signal]`: each detector alone."""
 
 import sys
 import tempfile
@@ -70,13 +70,13 @@ def both_ways(bench, read):
     speed(bench, ped2[0], model)
 
 
-def scenes(jump, bench, _read):
+def scenes(act, bench, _read):
     with tempfile.TemporaryDirectory() as folder:
         rows = []
         for scene in hopping.SCENES:
             for seed, split in enumerate(["train"] * 3 + ["test"] * 3):
                 odd_one = (scene, split) == ("street", "test")
-                pictures, spans = hopping.frames(scene, jump, 30 if split == "train" else 18, seed, odd_one)
+                pictures, spans = hopping.frames(scene, act, 30 if split == "train" else 18, seed, odd_one)
                 row = labels.Row(
                     videos.write(Path(folder, f"{scene}-{seed}.mp4"), pictures), split, "normal", (), scene
                 )
@@ -85,7 +85,7 @@ def scenes(jump, bench, _read):
         for gamma in (1.0, 0.0):
             fit = partial(predictive.fit, "forward_backward", found, paper=False, report=lambda _: None)
             model = fit(steps=1200, seed=0, gamma=gamma)
-            show(f"{jump}, gamma {gamma}", bench, [row for row in rows if row.split == "test"], model, ahead=False)
+            show(f"{act}, gamma {gamma}", bench, [row for row in rows if row.split == "test"], model, ahead=False)
             show("  with each camera's own levels", bench, rows, model, ahead=False)
 
 
@@ -93,8 +93,8 @@ def main(footage, parts):
     settings, known = Settings(), mission.bundled()
     load = cache(partial(Models.load, settings.encoder, settings.cache_dir, known, threads=1))
     bench = Bench(load, known, Blobs(str(settings.cache_dir)), cores(), lambda *_: None)
-    jumps = {jump: partial(scenes, jump) for jump in hopping.JUMPS}
-    for name, part in {"sa2d": next_frame, "forward_backward": both_ways, **jumps}.items():
+    acts = {act: partial(scenes, act) for act in hopping.ACTS}
+    for name, part in {"sa2d": next_frame, "forward_backward": both_ways, **acts}.items():
         if name in parts or not parts:
             part(bench, lambda name: labels.read(footage / name, known))
 

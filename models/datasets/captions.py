@@ -26,7 +26,10 @@ def read(folder: Path, rows: Sequence[labels.Row]) -> list[Caption]:
             try:
                 if (path := labels.locate(folder, cells.get("file", ""))) not in known:
                     raise ValueError(f"{cells.get('file')!r} is not in {labels.NAME}.")
-                start_s, end_s = (labels.seconds(cells[each]) if cells.get(each) else None for each in COLUMNS[1:3])
+                start_s, end_s = (
+                    None if cells.get(each, "").lower() in labels.NOTHING else labels.seconds(cells[each])
+                    for each in COLUMNS[1:3]
+                )
             except (ValueError, OSError) as error:
                 raise tables.fault(source, line, error) from None
             found.append(Caption(path, start_s, end_s, cells.get("caption", "")))

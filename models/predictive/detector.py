@@ -17,12 +17,13 @@ from models.predictive.predictors import BothWays, NextFrame, Predictor
 from models.scene.light import Light, LightMeter
 
 SLOPE, WARMING_LOGIT, QUIET_ALARM = 4.0, -1.5, -10.0
+CALM_LOGIT, CALM_SLOPE = -2.0, 0.125  # Below this scores fall slowly, or four decimals would make them all zero.
 SMOOTH_S, WARMING_STRIDES = 0.3, 2
-LONGEST_STEP_S, HELD_S = 0.25, 1.0  # Frames further apart are not those that it was trained on.
+STEP_SLACK_S, HELD_S = 0.05, 1.0  # Frames further apart than its stride are not those that it was trained on.
 SAMPLE_EVERY_S, RECOGNISE_EVERY_S, RECOGNISED_FOR_S = 0.5, 1.0, 30.0
 REASON, FORECAST = "changing in a way that could not be predicted", "something unusual seems about to happen"
 UNKNOWN_VIEW = "forward_backward gives no score: its model was not trained on this view. Train it with this camera."
-TOO_FEW_FRAMES = "{} gives no score: it needs five frames a second."
+TOO_FEW_FRAMES = "{} gives no score: it needs {} frames a second."
 
 
 @dataclass(slots=True)
@@ -63,15 +64,16 @@ class PredictiveDetector:
         light = memory.light.measure(t_s, step_s, moment.motion.thumbnail, moment.tint)
         if not memory.frames or step_s > HELD_S or t_s < memory.light.settled_s:
             memory.frames, memory.began_s, memory.errors = [], t_s, None
-        reach_s = self._predictor.ages_s.max() + LONGEST_STEP_S
+        longest_s = self._manifest.stride_s + STEP_SLACK_S
+        reach_s = self._predictor.ages_s.max() + longest_s
         memory.frames = [*(each for each in memory.frames if t_s - each[0] < reach_s), (t_s, moment.grey.copy())]
         scene = self._scene(t_s, moment.grey)
         self.problem = UNKNOWN_VIEW if scene is None else None
-        if scene is not None and step_s > LONGEST_STEP_S and t_s - (memory.scored_s or -math.inf) > HELD_S:
-            self.problem = TOO_FEW_FRAMES.format(self.name)
+        if scene is not None and step_s > longest_s and t_s - (memory.scored_s or -math.inf) > HELD_S:
+            self.problem = TOO_FEW_FRAMES.format(self.name, math.ceil(1 / longest_s))
         if scene is None or self.problem or len(memory.frames) == 1:
             return self._unknown()
-        block = self._predict(t_s, step_s, scene) if step_s <= LONGEST_STEP_S else None
+        block = self._predict(t_s, step_s, scene) if step_s <= longest_s else None
         warming = t_s - memory.began_s < WARMING_STRIDES * self._manifest.stride_s - 0.02
         reading = self._judge(light, block, warming=warming)
         memory.errors = None if warming else memory.errors  # What could not be known yet must not linger.
@@ -115,6 +117,7 @@ class PredictiveDetector:
             self._fresh = block, -math.inf if logits is None else float(logits[: None if self._forewarns else 1].max())
         if logits is None:
             return self._unknown()
+        logits = logits.clip(min=CALM_LOGIT + CALM_SLOPE * (logits - CALM_LOGIT))
         now, *later = map(to_score, (np.minimum(logits, WARMING_LOGIT) if warming else logits).tolist())
         score = max([now, *later]) if self._forewarns else now
         return Reading(

@@ -5,7 +5,7 @@ from itertools import pairwise
 from models.predictive import unet
 from models.predictive.unet import Levels, Net, Tensor
 
-SEEN, STRIDE_S = 4, 0.2
+SEEN, STRIDE_S = 4, 0.1
 SHOTS = 10  # K: the samples that a camera adapts from.
 SMALL, PAPER = Levels((16, 32, 32), (0, 0, 0)), Levels((64, 128, 256, 512), (1, 1, 1, 1))
 CHANGE_GAIN = 4.0

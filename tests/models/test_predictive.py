@@ -100,6 +100,12 @@ def test_camera_learns_its_habit_and_then_flags_what_it_cannot_predict(models, f
     np.testing.assert_array_equal(whole.rows[:30], start.rows[:30])  # Later frames change no earlier score.
 
 
+def test_scores_far_below_the_threshold_keep_their_order(models, running):
+    file = trained("sa2d")
+    lenient = replace(file, manifest=file.manifest.model_copy(update={"levels": [5.0]}))
+    assert len(set(analyse(models.trained(lenient), running, missions=[], alone=True).score)) > 10
+
+
 def test_anticipation_raises_an_event_only_when_asked_to(models, running):
     file = trained("forward_backward")
     wary = replace(file, manifest=file.manifest.model_copy(update={"levels": [9.0] + [-9.0] * 6}))
