@@ -84,7 +84,7 @@ def scenes(act, bench, _read):
         found = takes.read(bench, [row for row in rows if row.split == "train"])
         for gamma in (1.0, 0.0):
             fit = partial(predictive.fit, "forward_backward", found, paper=False, report=lambda _: None)
-            model = fit(steps=1200, seed=0, gamma=gamma)
+            model = fit(steps=None if act == "signal" else 1200, seed=0, gamma=gamma)
             show(f"{act}, gamma {gamma}", bench, [row for row in rows if row.split == "test"], model, ahead=False)
             show("  with each camera's own levels", bench, rows, model, ahead=False)
 
