@@ -71,7 +71,7 @@ def fill(service, encoder, count):
 
 
 def main(footage, count):
-    with tempfile.TemporaryDirectory() as folder, Service(Path(folder)) as service:
+    with tempfile.TemporaryDirectory() as folder, Service(Path(folder), keep_live_days=36500) as service:
         on_real_footage(service, footage / "incidents")
         for video_id in [service.upload(path) for path in sorted((footage / "clips").rglob("*.mp4"))[::3]]:
             service.ended(video_id)

@@ -17,7 +17,7 @@ from sqlalchemy.orm import Session
 from app.store import scores
 from app.store.tables import Moment, MomentVector, Source
 
-CANDIDATES, RANKED, NEIGHBOURS_S, SHOULDER = 4000, 400, 6.0, 0.02
+CANDIDATES, RANKED, NEIGHBOURS_S, SHOULDER = 6000, 400, 6.0, 0.02
 
 
 @dataclass(frozen=True, slots=True)
