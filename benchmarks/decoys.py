@@ -1,7 +1,6 @@
-"""Whether descriptions invent incidents: `python -m benchmarks.decoys FOOTAGE [EVERY]`.
+"""Whether descriptions invent incidents: `python -m benchmarks.decoys FOOTAGE`.
 
 A decoy is a normal test video, given a wrong label, at the frame and with the paths that favour that label most.
-With EVERY, only one case in so many is tried, which is enough to time it.
 A sentence asserts an incident if it has one of that label's words below. A model wrote the lists.
 """
 
@@ -40,21 +39,21 @@ WORDS = {
 DECOYS, MEASURED = 66, ("explosion", "fighting", "fire", "people_falling", "traffic_accident")
 
 
-def cases(footage, every):
+def cases(footage):
     """Each is whether its label is true, the label, the key frame and the paths."""
     settings, known = Settings(), mission.bundled()
     models = Models.load(settings.encoder, settings.cache_dir, known, cores())
     rows = [row for name in ("clips", "incidents") for row in labels.read(footage / name, known) if row.split == "test"]
     normal = itertools.cycle([row for row in rows if row.label == labels.NORMAL])
     decoys = itertools.islice(zip(normal, itertools.cycle(WORDS)), DECOYS)
-    for row, label in [*decoys, *((row, row.label) for row in rows if row.label in MEASURED)][::every]:
+    for row, label in [*decoys, *((row, row.label) for row in rows if row.label in MEASURED)]:
         peak = analyse(models, row.path, [label], threshold=0).events[0].peak
         yield label == row.label, label, peak.jpeg, [path.nodes for path in peak.reasoning_paths]
 
 
-def main(footage, every):
+def main(footage):
     model, found, times_s = describers.describer(Settings()), {False: [], True: []}, []
-    for true, label, jpeg, paths in list(cases(footage, every)):
+    for true, label, jpeg, paths in list(cases(footage)):
         began = time.perf_counter()
         try:
             said = prompting.describe(model, jpeg, label, paths)
@@ -70,4 +69,4 @@ def main(footage, every):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 1)
+    main(Path(sys.argv[1]))

@@ -5,7 +5,6 @@ So it is first asked, with no hint, whether it sees each thing. Only what it con
 """
 
 import re
-import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,7 +12,7 @@ from models.describer.interface import Describer, DescriberError, Tokens
 from models.detector import TAMPERING, UNUSUAL
 
 # What is in the prompt is likely to be repeated, so it must be surer than an opinion. The small model leans to no.
-OPINION_ODDS, HINT_ODDS, CONCEPT_ODDS = -1.0, -0.2, 1.0
+OPINION_ODDS, HINT_ODDS, CONCEPT_ODDS = -1.0, 0.0, 1.0
 ASK = "Describe what is happening in this image in one short sentence."
 ASK_ABOUT_IT = "Describe the incident and where it happens in one short sentence. Mention only what is visible."
 WEAPONS = re.compile(r"\b(?:hand|shot)?(gun|pistol|rifle|firearm|knife|knives|machete|weapon|bomb)", re.IGNORECASE)
@@ -45,9 +44,8 @@ def describe(
     prompts, supports_label = [ASK], None
     # One frame shows neither speed nor what is usual for a camera, so these labels are no hint and get no opinion.
     if label not in (UNUSUAL, TAMPERING):
-        belief = statistics.mean([odds(label), *(odds(path[0], "Is there {} in this image?") for path in paths[:1])])
-        supports_label = belief > OPINION_ODDS
-        if belief > HINT_ODDS:
+        supports_label = (belief := odds(label)) > OPINION_ODDS
+        if belief > HINT_ODDS and all(odds(path[0], "Is there {} in this image?") > HINT_ODDS for path in paths[:1]):
             seen = set(filter(sees, list(dict.fromkeys(node for path in paths for node in path))[: model.most_checks]))
             prompts.insert(0, hinted(label, [[node for node in path if node in seen] for path in paths]))
     for prompt in prompts:

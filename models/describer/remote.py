@@ -11,7 +11,7 @@ import openai
 from models.describer.interface import MAX_NEW_TOKENS, DescriberError, Tokens
 from models.errors import OddsightError
 
-YES_ODDS, NO_ODDS = 2.0, -6.0  # Servers give words, not odds. One no outweighs a yes.
+YES_ODDS, NO_ODDS = 2.0, -6.0  # Servers give words, not odds.
 UNREPORTED_TOKENS = 1000  # What a request counts as if the server does not say, so that the budget still binds.
 
 

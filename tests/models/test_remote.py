@@ -70,7 +70,7 @@ def test_tokens_count_even_if_the_answer_is_useless(chat):
     chat.reply, spent = lambda _: says("?"), Tokens()
     with pytest.raises(DescriberError):
         prompting.describe(remote(chat), b"picture", "fire", PATHS, spent)
-    assert spent == Tokens(300, 21)
+    assert spent == Tokens(200, 14)
 
 
 def test_nothing_is_sent_if_blurring_fails(chat):
