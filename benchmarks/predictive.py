@@ -1,4 +1,4 @@
-"""`python -m benchmarks.predictive FOOTAGE [sa2d] [forward_backward] [hop] [sidestep] [signal]`: each detector alone."""
+"""Each detector alone: `python -m benchmarks.predictive FOOTAGE [sa2d] [forward_backward] [ACT...]`."""
 
 import sys
 import tempfile
