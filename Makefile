@@ -13,7 +13,7 @@ install: .venv/installed-for-tests
 
 test: lint browser
 	$(BIN)/oddsight prepare --all
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m "not realtime"
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -m "not realtime"
 	$(BIN)/pytest -m realtime
 
 lint: install
