@@ -5,20 +5,18 @@ against all other videos.
 """
 
 import sys
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from app.settings import Settings, cores
-from app.store.blobs import Blobs
+from app.settings import Settings
+from benchmarks.bench import bench_of
 from models import metrics
 from models.datasets import labels
 from models.describer.local import LocalModel
 from models.encoder.cache import EncoderCache
 from models.missions import conceptnet, generation, mission
-from workers.lab.tracing import Bench
-from workers.loaded import Models
 
 NAMES = ("fighting", "people_falling")
 
@@ -36,8 +34,7 @@ def main(shared):
     rows = labels.read(shared / "footage/clips", bundled)
     given = np.array([row.label for row in rows])
     for title, known in (("bundled", bundled), ("generated", bundled | generated)):
-        load = cache(partial(Models.load, settings.encoder, settings.cache_dir, known, threads=1))
-        bench = Bench(load, known, Blobs(str(settings.cache_dir)), cores(), lambda *_: None)
+        bench = bench_of(known)
         peaks = np.array(
             [each.steps.logits_of(NAMES)[..., 0].max(axis=0) for each in bench.features(rows, bench.missions_for([]))]
         )

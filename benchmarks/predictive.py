@@ -4,23 +4,19 @@ import sys
 import tempfile
 import time
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
-from app.settings import Settings, cores
-from app.store.blobs import Blobs
 from benchmarks import hopping
+from benchmarks.bench import bench_of
 from models import metrics
 from models.datasets import labels
-from models.missions import mission
 from models.predictive import sa2d
 from models.predictive.file import PredictorFile
 from models.training import meta, predictive
 from tests.support import videos
 from workers.lab import evaluate, takes, tracing
-from workers.lab.tracing import Bench
 from workers.lab.train import Order, train
-from workers.loaded import Models
 from workers.pipeline import Options, Pipeline
 
 
@@ -90,13 +86,11 @@ def scenes(act, bench, _read):
 
 
 def main(footage, parts):
-    settings, known = Settings(), mission.bundled()
-    load = cache(partial(Models.load, settings.encoder, settings.cache_dir, known, threads=1))
-    bench = Bench(load, known, Blobs(str(settings.cache_dir)), cores(), lambda *_: None)
+    bench = bench_of()
     acts = {act: partial(scenes, act) for act in hopping.ACTS}
     for name, part in {"sa2d": next_frame, "forward_backward": both_ways, **acts}.items():
         if name in parts or not parts:
-            part(bench, lambda name: labels.read(footage / name, known))
+            part(bench, lambda name: labels.read(footage / name, bench.missions))
 
 
 if __name__ == "__main__":

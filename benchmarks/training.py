@@ -2,21 +2,17 @@
 
 import sys
 import time
-from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
-from app.settings import Settings, cores
-from app.store.blobs import Blobs
+from benchmarks.bench import bench_of
 from models import metrics
 from models.datasets import labels
 from models.heads.steps import Step
-from models.missions import mission, trained
+from models.missions import trained
 from workers.lab import evaluate
-from workers.lab.tracing import Bench
 from workers.lab.train import Order, train
-from workers.loaded import Models
 
 SEEDS = (0, 1, 2)
 
@@ -58,11 +54,9 @@ def speed(bench, clips):
 
 
 def main(footage, parts):
-    settings, known = Settings(), mission.bundled()
-    load = cache(partial(Models.load, settings.encoder, settings.cache_dir, known, threads=1))
-    bench = Bench(load, known, Blobs(str(settings.cache_dir)), cores(), lambda *_: None)
+    bench = bench_of()
     clips, incidents, shanghai = (
-        labels.read(footage / name, known) for name in ("clips", "incidents", "shanghaitech-i3d")
+        labels.read(footage / name, bench.missions) for name in ("clips", "incidents", "shanghaitech-i3d")
     )
     for kind in ("missiongnn", "mlp", "pca_rf") * ("clips" in parts):
         models = [train(bench, clips, Order(kind, seed=seed)) for seed in SEEDS]

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from models.arrays import Floats, Pixels
 from models.motion import LONGEST_STEP_S
+from models.scene import sway
 
 ROWS, COLUMNS, CELL = 12, 16, 20
 CELLS, HEADINGS = ROWS * COLUMNS, 8
@@ -22,6 +23,8 @@ LOG_SPEED_STEP = float(np.log(FASTEST / SLOWEST)) / (SPEEDS - 2)
 
 WINDOW_S, YOUNG_DISCOUNT_S = 1.0, 0.02
 CHANGED_LEVELS, MOST_NEW, MOST_TRACKS = 15, 300, 600
+BRIGHT_LEVEL, DIMMEST = 170, 0.4
+SWAYED_BLOCKS = 16  # Of 48. With change in fewer, the camera is taken to be still.
 MOST_DRIFT = 0.5  # A corner that is followed there and back must come home to within this many pixels.
 GROUP, GROUP_RADIUS, GROUP_TOLERANCE = 5, 10, 0.4
 SHAKEN_SHARE, SHAKEN_AGREEMENT = 0.5, 0.8
@@ -56,7 +59,14 @@ class Tracker:
         if earlier is None or t_s - self.times_s[-1] > LONGEST_STEP_S:
             self.times_s, self.paths = [t_s], np.zeros((0, 1, 2), np.float32)
             return still()
-        changed = cv2.compare(cv2.absdiff(grey, earlier), CHANGED_LEVELS, cv2.CMP_GT)  # type: ignore[call-overload]
+        changed = _changed(earlier, grey)
+        widespread = np.count_nonzero(cv2.resize(changed, (8, 6), interpolation=cv2.INTER_AREA)) >= SWAYED_BLOCKS
+        if widespread and (shift := sway.between(earlier, grey)) is not None:
+            earlier, self.paths = (
+                sway.shifted(earlier, shift),
+                (self.paths + shift).clip(0, np.float32(grey.shape[::-1]) - 1),
+            )
+            changed = _changed(earlier, grey)
         self._advance(earlier, grey, self._renewed(earlier, changed))
         self.times_s = [each for each in (*self.times_s, t_s) if t_s - each < WINDOW_S + 0.02]
         self.paths = self.paths[:, -len(self.times_s) :]
@@ -106,6 +116,13 @@ class Tracker:
 
 def still() -> Movement:
     return Movement(np.zeros(CELLS, np.uint8), np.zeros(CELLS, np.uint8))
+
+
+def _changed(earlier: Pixels, later: Pixels) -> Pixels:
+    """A dim picture's changes are smaller."""
+    brightness = float(np.percentile(later[::8, ::8], 97)) / BRIGHT_LEVEL
+    least = CHANGED_LEVELS * min(max(brightness, DIMMEST), 1)
+    return np.asarray(cv2.threshold(cv2.absdiff(later, earlier), least, 255, cv2.THRESH_BINARY)[1], np.uint8)
 
 
 def _follow(

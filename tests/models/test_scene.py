@@ -76,6 +76,17 @@ def test_five_seconds_of_baseline_are_enough_for_a_threshold(models, film, runni
     assert not learn(models, film(street.frames(3))).ready
 
 
+def swaying(picture, t_s):
+    move = np.array([[1, 0, 3 * np.sin(9 * t_s)], [0, 1, 2 * np.sin(7 * t_s)]])
+    return cv2.warpAffine(picture, move, (320, 240), borderMode=cv2.BORDER_REFLECT)
+
+
+@pytest.mark.parametrize("change", [swaying, lambda picture, _: picture // 4], ids=["swaying", "dim"])
+def test_runner_is_the_only_event_on_a_poor_camera(watch, change):
+    [event] = watch(street.changed(street.frames(8, [street.RUNNER], seed=1), change, 0))
+    assert (event.start_s, event.peak.reason) == (pytest.approx(4, abs=1), "moving twice as fast as usual here")
+
+
 def test_event_ends_soon_after_the_runner_has_gone(watch):
     [event] = watch(street.frames(18, [street.RUNNER], seed=1))
     assert 6 < event.end_s < 10
