@@ -16,7 +16,7 @@ from models.motion import MotionMeter
 from models.scene.baseline import DAY_S, Baseline
 from models.scene.detector import SceneDetector, SceneMemory
 from models.scene.normal import LOGITS, Observation, tally
-from models.scene.tracks import CELLS, Movement
+from models.scene.tracks import CELLS, Movement, Tracker
 from tests.support import analysis, street, videos
 from tests.support.analysis import DEFAULTS
 from tests.support.street import Mover
@@ -81,9 +81,14 @@ def swaying(picture, t_s):
     return cv2.warpAffine(picture, move, (320, 240), borderMode=cv2.BORDER_REFLECT)
 
 
-@pytest.mark.parametrize("change", [swaying, lambda picture, _: picture // 4], ids=["swaying", "dim"])
-def test_runner_is_the_only_event_on_a_poor_camera(watch, change):
-    [event] = watch(street.changed(street.frames(8, [street.RUNNER], seed=1), change, 0))
+def test_walkers_are_followed_in_a_dim_picture():
+    tracker, greys = Tracker(), (each[..., 1] // 12 for each in street.frames(3))
+    moving = [tracker.follow(index / 10, grey).speed.any() for index, grey in enumerate(greys)]
+    assert np.mean(moving) > 0.8
+
+
+def test_runner_is_the_only_event_on_a_swaying_camera(watch):
+    [event] = watch(street.changed(street.frames(8, [street.RUNNER], seed=1), swaying, 0))
     assert (event.start_s, event.peak.reason) == (pytest.approx(4, abs=1), "moving twice as fast as usual here")
 
 
