@@ -45,9 +45,10 @@ CHANGES = {
 
 
 def changed(change, folder, row):
+    every = 2 if change == "halved" else 1
     with av.open(str(row.path)) as container:
-        frames = list(container.decode(video=0))[:: 2 if change == "halved" else 1]
-        fps = round(container.streams.video[0].average_rate / (2 if change == "halved" else 1))
+        frames = list(container.decode(video=0))[::every]
+        fps = round(container.streams.video[0].average_rate / every)
     times = [frame.time - frames[0].time for frame in frames]
     pictures = (
         CHANGES[change](frame.to_ndarray(format="rgb24"), t_s) for frame, t_s in zip(frames, times, strict=True)

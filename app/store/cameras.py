@@ -146,7 +146,7 @@ def mark_unwatched(db: Session) -> None:
 def delete(db: Session, camera_id: UUID) -> None:
     """Its uploads and their events stay, with no camera."""
     jobs.remove(db, "watch", camera_id)
-    live = select(Event.id).where(Event.camera_id == camera_id, Event.video_id.is_(None))
+    live = select(Event.id).where(*events.raised_by(records.get(db, Camera, camera_id)))
     db.execute(delete_rows(Job).where(Job.subject_id.in_(live)))
     camera = records.get(db, Camera, camera_id, lock=True)
     for table in (Event, Moment):

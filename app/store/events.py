@@ -93,19 +93,22 @@ def mark_missed(db: Session, source: Source, start_s: float, end_s: float, label
 
 
 def close_open(db: Session, source: Source, end_s: float | None) -> None:
-    for event in db.scalars(select(Event).where(*_of(source), Event.end_s.is_(None))).all():
+    for event in db.scalars(select(Event).where(*raised_by(source), Event.end_s.is_(None))).all():
         record(db, source, event.id, {"end_s": max(end_s or 0, event.peak_s)})
 
 
 def wake(db: Session, camera: Camera) -> None:
     """An event that outlasts a snooze is news after all."""
-    asleep = select(Event).where(*_of(camera), Event.end_s.is_(None), Event.snoozed).with_for_update(key_share=True)
+    asleep = (
+        select(Event).where(*raised_by(camera), Event.end_s.is_(None), Event.snoozed).with_for_update(key_share=True)
+    )
     for event in db.scalars(asleep).all():
         revise(db, event, snoozed=False)
         notices.tell(db, "event.started", camera.id, event)
 
 
-def _of(source: Source) -> list[Any]:
+def raised_by(source: Source) -> list[Any]:
+    """For a camera, only its live events."""
     if isinstance(source, Video):
         return [Event.video_id == source.id]
     return [Event.camera_id == source.id, Event.video_id.is_(None)]

@@ -59,14 +59,13 @@ class Tracker:
         if earlier is None or t_s - self.times_s[-1] > LONGEST_STEP_S:
             self.times_s, self.paths = [t_s], np.zeros((0, 1, 2), np.float32)
             return still()
-        changed = _changed(earlier, grey)
+        least = _least_change(grey)
+        changed = _changed(earlier, grey, least)
         widespread = np.count_nonzero(cv2.resize(changed, (8, 6), interpolation=cv2.INTER_AREA)) >= SWAYED_BLOCKS
         if widespread and (shift := sway.between(earlier, grey)) is not None:
-            earlier, self.paths = (
-                sway.shifted(earlier, shift),
-                (self.paths + shift).clip(0, np.float32(grey.shape[::-1]) - 1),
-            )
-            changed = _changed(earlier, grey)
+            earlier = sway.shifted(earlier, shift)
+            self.paths = (self.paths + shift).clip(0, np.float32(grey.shape[::-1]) - 1)
+            changed = _changed(earlier, grey, least)
         self._advance(earlier, grey, self._renewed(earlier, changed))
         self.times_s = [each for each in (*self.times_s, t_s) if t_s - each < WINDOW_S + 0.02]
         self.paths = self.paths[:, -len(self.times_s) :]
@@ -118,10 +117,13 @@ def still() -> Movement:
     return Movement(np.zeros(CELLS, np.uint8), np.zeros(CELLS, np.uint8))
 
 
-def _changed(earlier: Pixels, later: Pixels) -> Pixels:
+def _least_change(grey: Pixels) -> float:
     """A dim picture's changes are smaller."""
-    brightness = float(np.percentile(later[::8, ::8], 97)) / BRIGHT_LEVEL
-    least = CHANGED_LEVELS * min(max(brightness, DIMMEST), 1)
+    brightness = float(np.percentile(grey[::8, ::8], 97)) / BRIGHT_LEVEL
+    return CHANGED_LEVELS * min(max(brightness, DIMMEST), 1)
+
+
+def _changed(earlier: Pixels, later: Pixels, least: float) -> Pixels:
     return np.asarray(cv2.threshold(cv2.absdiff(later, earlier), least, 255, cv2.THRESH_BINARY)[1], np.uint8)
 
 
