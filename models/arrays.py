@@ -21,4 +21,6 @@ def _load(text: str) -> NDArray[Any]:
 
 Pixels = Annotated[NDArray[np.uint8], PlainValidator(_load), PlainSerializer(_dump)]
 Floats = Annotated[NDArray[np.float32], PlainValidator(_load), PlainSerializer(_dump)]
+Halves = Annotated[NDArray[np.float16], PlainValidator(_load), PlainSerializer(_dump)]
+Places = Annotated[NDArray[np.int64], PlainValidator(_load), PlainSerializer(_dump)]
 Box = tuple[float, float, float, float]  # x0, y0, x1, y1, in 0..1

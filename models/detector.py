@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
-from models.arrays import Box, Floats, Pixels
+from models.arrays import Box, Floats
 from models.heads.steps import Step
 from models.motion import Motion
+from models.steadying import Steady
 
 if TYPE_CHECKING:
     from models.encoder.runtime import Look
@@ -21,10 +22,9 @@ class Moment:
     """One analysed frame; there are about ten a second."""
 
     t_s: float
-    grey: Pixels  # (240, 320), whatever the video's shape
+    steady: Steady
     motion: Motion
     look: Look | None  # Only where the gate let this frame through to the encoder.
-    look_closer: Callable[[], Look | None]  # Encodes the part that moves, at the cost of another look.
     focus: Callable[[], Box | None]  # The part that moves most.
     tint: Callable[[], float]  # How much the colours differ from one another, in levels: near zero in night mode.
     lowering: Mapping[str, float]  # What to take off each mission's logit on this camera.

@@ -1,4 +1,4 @@
-"""Decides which moments are worth the encoder, which costs as much as a hundred others."""
+"""Decides which moments are worth the encoder, which costs as much as fifty others."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from models.motion import Motion
 
 CHANGED_LEVELS, CHANGED_SHARE = 12, 0.004
 STILL_S, CALM_S, ALERT_S, RISING_S = 5.0, 3.0, 1.0, 0.6
-NEAR = (-1.5, 1.0)  # Alarms between which another look could change the answer.
+NEAR = (-2.0, 1.0)  # Alarms between which another look could change the answer.
 JUMP, FIRST_URGENCY = 1.0, 4.0
 STIR, STIRRED_URGENCY, USUAL_OVER_S = 0.5, 2.5, 30.0  # A camera nearer to an event than it usually is goes first.
 SURGE, LEAST_SURGE = 1.5, 0.02
@@ -21,6 +21,7 @@ class Gate:
     looks: int = 0
     thumbnail: Pixels | None = None
     jolt: float = 0.0
+    spread: float = 0.0
     alarm: float = 0.0  # Just before the last look.
     usual_alarm: float = -2.0
 
@@ -39,7 +40,7 @@ class Gate:
     def looked(self, t_s: float, motion: Motion, alarm: float) -> None:
         self.usual_alarm += (alarm - self.usual_alarm) * min((t_s - self.look_s) / USUAL_OVER_S, 1) * (self.looks > 0)
         self.look_s, self.looks, self.thumbnail = t_s, self.looks + 1, motion.thumbnail
-        self.jolt, self.alarm = motion.jolt, alarm
+        self.jolt, self.spread, self.alarm = motion.jolt, motion.spread, alarm
 
     def _pause_s(self, motion: Motion, alarm: float) -> float:
         if self.looks == 1:  # The first look came before any motion was known.
@@ -48,4 +49,5 @@ class Gate:
             return CALM_S
         if alarm > self.alarm + JUMP:
             return RISING_S
-        return ALERT_S if alarm > NEAR[0] or motion.jolt > SURGE * self.jolt + LEAST_SURGE else CALM_S
+        surging = max(motion.jolt - SURGE * self.jolt, motion.spread - SURGE * self.spread) > LEAST_SURGE
+        return ALERT_S if alarm > NEAR[0] or surging else CALM_S

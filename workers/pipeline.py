@@ -14,6 +14,7 @@ from models import suppression
 from models.arrays import Box, Floats, Pixels
 from models.detector import TAMPERING, THRESHOLD, Detector, Moment, Reading
 from models.encoder.runtime import Look
+from models.encoder.sight import Sight
 from models.events import MERGE_S, Event, EventTracker, Peak
 from models.gate import Gate
 from models.heads.steps import Step
@@ -25,6 +26,7 @@ from models.predictive.predictors import Predictor
 from models.scene import detector as scene
 from models.scene.baseline import Baseline
 from models.scene.normal import Observation
+from models.steadying import Steadier, Steady
 from workers.loaded import Models
 from workers.stopwatch import timed
 from workers.turns import Turns
@@ -61,8 +63,10 @@ class Memory:
     """All that the pipeline carries from one frame to the next. With it, another process gives the same scores."""
 
     bars: Bars = field(default_factory=Bars)
+    steadier: Steadier = field(default_factory=Steadier)
     motion: MotionMeter = field(default_factory=MotionMeter)
     gate: Gate = field(default_factory=Gate)
+    sight: Sight = field(default_factory=Sight)
     mission: MissionMemory = field(default_factory=MissionMemory)
     scenery: scene.SceneMemory = field(default_factory=scene.SceneMemory)
     predictive: dict[str, PredictiveMemory] = field(default_factory=dict)
@@ -162,11 +166,11 @@ class Pipeline:
     def _analyse(self, frame: Frame) -> None:
         memory = self.memory
         with timed("motion"):
-            grey = self.view.grey(frame)
-            motion = memory.motion.measure(frame.t_s, grey)
+            steady = memory.steadier.steady(frame.t_s, self.view.grey(frame))
+            motion = memory.motion.measure(steady)
         urgency = 0 if self.options.alone else memory.gate.urgency(frame.t_s, motion, memory.alarm)
         with self._turns.take(urgency) if urgency else nullcontext(False) as may_look:
-            moment = self._moment(frame, grey, motion, self._look(frame, grey, motion) if may_look else None)
+            moment = self._moment(frame, steady, motion, self._look(frame, steady, motion) if may_look else None)
             raw = [timed(detector.name)(detector.read)(moment) for detector in self.detectors]
         readings = [suppression.quieten(each, memory.look, self.options.false_alarms) for each in raw]
         memory.alarm = max(each.alarm for each in readings)
@@ -194,25 +198,22 @@ class Pipeline:
                 replace(observation, surprises=surprises, background=background if self.options.pixels else None)
             )
 
-    def _moment(self, frame: Frame, grey: Pixels, motion: Motion, look: Look | None) -> Moment:
+    def _moment(self, frame: Frame, steady: Steady, motion: Motion, look: Look | None) -> Moment:
         def focus() -> Box | None:
-            picture = self._picture(grey)
+            picture = self._picture(steady.grey)
             part = self.memory.motion.focus(picture)
             return part and part_of(picture, part)
 
-        def look_closer() -> Look | None:
-            part = focus()
-            return part and self._encoder.look(self.view.rgb(frame, part, self._encoder.side))
-
         lowering = self._scene.lowering() if self._scene else {}
-        return Moment(frame.t_s, grey, motion, look, look_closer, focus, lambda: self.view.tint(frame), lowering)
+        return Moment(frame.t_s, steady, motion, look, focus, lambda: self.view.tint(frame), lowering)
 
     @timed("encoder")
-    def _look(self, frame: Frame, grey: Pixels, motion: Motion) -> Look:
-        memory, picture = self.memory, self._picture(grey)
+    def _look(self, frame: Frame, steady: Steady, motion: Motion) -> Look:
+        memory, picture = self.memory, self._picture(steady.grey)
         memory.gate.looked(frame.t_s, motion, memory.alarm)
-        look = self._encoder.look(self.view.rgb(frame, picture, self._encoder.side), memory.motion.focus(picture))
-        memory.look, last = look.focused, memory.indexed
+        rgb = self.view.rgb(frame, picture, self._encoder.side, steady.gain)
+        look = self._encoder.look(rgb, memory.motion.heat_within(picture), memory.sight)
+        memory.look, last = look.blend, memory.indexed
         if last is None or frame.t_s - last[0] >= INDEX_EVERY_S or last[1] @ look.whole < SAME_LOOK:
             memory.indexed = frame.t_s, look.whole
             self._looks.append(memory.indexed)

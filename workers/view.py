@@ -56,12 +56,12 @@ class View:
     def grey(self, frame: Frame) -> Pixels:
         return _paint(frame.pixels(GREY_WH, "gray"), self.hidden)
 
-    def rgb(self, frame: Frame, within_xyxy: Box, side: int) -> Pixels:
+    def rgb(self, frame: Frame, within_xyxy: Box, side: int, gain: float) -> Pixels:
         x0, y0, x1, y1 = within_xyxy
         size_wh = width, height = round(side / (x1 - x0)), round(side / (y1 - y0))
         left, top = min(round(x0 * width), width - side), min(round(y0 * height), height - side)
         picture = _paint(frame.pixels(size_wh, "rgb24"), self._hidden(size_wh))
-        return np.ascontiguousarray(picture[top : top + side, left : left + side])
+        return np.asarray(cv2.convertScaleAbs(picture[top : top + side, left : left + side], alpha=gain), np.uint8)
 
     def tint(self, frame: Frame) -> float:
         """An infrared picture may be pink all over, so this counts only how colours differ from one another."""

@@ -17,7 +17,7 @@ from models.arrays import Floats
 from models.encoder.checkpoint import Checkpoint, Precision
 from models.errors import OddsightError
 
-GRAPH_VERSION = 1  # Rises whenever `export` writes another graph.
+GRAPH_VERSION = 2  # Rises whenever `export` writes another graph.
 
 
 class EncoderCache:

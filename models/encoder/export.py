@@ -20,9 +20,12 @@ GELU_DIP = 0.17
 
 
 def export(checkpoint: Checkpoint, precision: Precision, path: Path) -> None:
-    """The graph takes `pixels` (side, side, 3) in RGB bytes, and gives `vectors` (views, width).
+    """The graph encodes some `patches` (n, patch × patch × 3) of RGB bytes, at `places` (n,) among the tokens.
 
-    Its second input, `focus` (views, tokens), is added to the pooling head's attention: a row of zeros
+    They attend to the other tokens through the keys and values `kept_0`, `kept_1`... (tokens, width), and their own
+    come out as `fresh_0`, `fresh_1`... (n, width). With every place given, this is SigLIP itself.
+
+    `focus` (views, tokens) is added to the pooling head's attention, for `vectors` (views, width): a row of zeros
     gives SigLIP's own vector, and any other row a vector of one part of the picture, almost for free.
     """
     with safe_open(checkpoint.weights, "np") as file:
@@ -33,11 +36,11 @@ def export(checkpoint: Checkpoint, precision: Precision, path: Path) -> None:
         }
     # Rounding in the first block is what spoils flat, dark frames (cosine 0.97), so it stays in floats.
     tower = _Tower(weights, "fp16" if precision == "fp16" else "fp32", checkpoint.heads)
-    tokens = tower.block(tower.patches(checkpoint.side), "encoder.layers.0")
+    tokens = tower.block(tower.patches(), "encoder.layers.0")
     tower.precision = precision
     for layer in range(1, checkpoint.layers):
         tokens = tower.block(tokens, f"encoder.layers.{layer}")
-    onnx.save(tower.finish(tower.pool(tokens), checkpoint.side), path)
+    onnx.save(tower.finish(tower.pool(tokens)), path)
 
 
 def quantise(matrix: NDArray[np.float32], precision: Precision) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
@@ -58,7 +61,7 @@ class _Tower(GraphWriter):
 
     def __init__(self, weights: dict[str, NDArray[np.float32]], precision: Precision, heads: int) -> None:
         super().__init__(np.float16 if precision == "fp16" else np.float32)
-        self.weights, self.precision, self.heads = weights, precision, heads
+        self.weights, self.precision, self.heads, self.kept = weights, precision, heads, 0
 
     def as_real(self, x: str) -> str:
         return self.op("Cast", x, to=helper.np_dtype_to_tensor_dtype(self.real))
@@ -66,15 +69,12 @@ class _Tower(GraphWriter):
     def affine(self, name: str) -> Affine:
         return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
 
-    def patches(self, side: int) -> str:
+    def patches(self) -> str:
         kernel, bias = self.affine("embeddings.patch_embedding")  # (width, 3, patch, patch)
-        patch = kernel.shape[-1]
-        grid = side // patch
         matrix = kernel.transpose(2, 3, 1, 0).reshape(-1, len(kernel))
-        x = self.op("Reshape", "pixels", np.array([grid, patch, grid, patch * 3]))
-        x = self.op("Reshape", self.op("Transpose", x, perm=[0, 2, 1, 3]), np.array([grid * grid, -1]))
-        x = self.op("Sub", self.op("Div", self.as_real(x), np.array(127.5)), np.array(1.0))
-        return self.op("Add", self.op("MatMul", x, matrix), bias + self.weights["embeddings.position_embedding.weight"])
+        x = self.op("Sub", self.op("Div", self.as_real("patches"), np.array(127.5)), np.array(1.0))
+        positions = self.op("Gather", bias + self.weights["embeddings.position_embedding.weight"], "places")
+        return self.op("Add", self.op("MatMul", x, matrix), positions)
 
     def block(self, x: str, name: str) -> str:
         normed = self.norm(x, f"{name}.layer_norm1")
@@ -97,9 +97,15 @@ class _Tower(GraphWriter):
         return self.op("LayerNormalization", x, *self.affine(name), epsilon=1e-6)
 
     def attend(self, query: str, key: str, value: str, bias: str = "") -> str:
-        batched = [self.op("Unsqueeze", each, np.array([0])) for each in (query, key, value)]
+        batched = [self.op("Unsqueeze", each, np.array([0])) for each in (query, self.among(key), self.among(value))]
         attended = self.op("MultiHeadAttention", *batched, "", "", bias, domain=FUSED, num_heads=self.heads)
         return self.op("Squeeze", attended, np.array([0]))
+
+    def among(self, fresh: str) -> str:
+        """These tokens' keys or values, put among the kept ones of all others."""
+        index, self.kept = self.kept, self.kept + 1
+        half = self.op("Cast", fresh, output=f"fresh_{index}", to=TensorProto.FLOAT16)
+        return self.as_real(self.op("ScatterND", f"kept_{index}", self.op("Unsqueeze", "places", np.array([1])), half))
 
     def mlp(self, x: str, name: str) -> str:
         [x] = self.linears(x, self.affine(f"{name}.fc1"))
@@ -125,11 +131,18 @@ class _Tower(GraphWriter):
             outputs.append(self.op("Add", self.op("Mul", product, step), bias))
         return outputs
 
-    def finish(self, vector: str, side: int) -> onnx.ModelProto:
+    def finish(self, vector: str) -> onnx.ModelProto:
         self.op("Cast", vector, output="vectors", to=TensorProto.FLOAT)
+        tokens, width = self.weights["embeddings.position_embedding.weight"].shape
+        tensor, each_kept = helper.make_tensor_value_info, range(self.kept)
         inputs = [
-            helper.make_tensor_value_info("pixels", TensorProto.UINT8, [side, side, 3]),
-            helper.make_tensor_value_info("focus", TensorProto.FLOAT, ["views", "tokens"]),
+            tensor("patches", TensorProto.UINT8, ["n", None]),
+            tensor("places", TensorProto.INT64, ["n"]),
+            tensor("focus", TensorProto.FLOAT, ["views", tokens]),
+            *(tensor(f"kept_{index}", TensorProto.FLOAT16, [tokens, width]) for index in each_kept),
         ]
-        outputs = [helper.make_tensor_value_info("vectors", TensorProto.FLOAT, ["views", None])]
+        outputs = [
+            tensor("vectors", TensorProto.FLOAT, ["views", width]),
+            *(tensor(f"fresh_{index}", TensorProto.FLOAT16, ["n", width]) for index in each_kept),
+        ]
         return self.model(inputs, outputs)

@@ -18,17 +18,19 @@ from models.heads.steps import Step
 from models.missions import trained, vocabulary
 from models.missions.graph import Graph, PathWeights, normal_level
 from models.missions.mission import Mission, everyday
+from models.motion import Motion
 
-FORMULA = 1  # Rises with any change to how scores are computed, or to `MissionMemory`.
+FORMULA = 2  # Rises with any change to how scores are computed, or to `MissionMemory`.
 PATHS = 3
 
-NEEDED = {"none": 3.3, "sudden": 3.5, "violent": 4.0}  # The evidence at which each kind of mission scores 0.5.
-WHOLE_SHARE = 0.3
-CLOSER_SHARE, CLOSER_BETWEEN, CLOSER_SPREAD = 0.7, (-1.5, 1.5), 0.15
-SCENE_MEMORY_S = 20.0
-NOVELTY_WEIGHT, USUAL_NOVELTY = 0.5, 0.04
-RISE_WEIGHT, MOST_RISE, RISE_TRUSTED_AFTER_S = 0.2, 2.0, 10.0
-DISORDER_WEIGHT, USUAL_DISORDER, IMPACT_FADES_PER_S = 0.65, 0.5, 0.15
+NEEDED = {"none": 3.3, "sudden": 3.65, "violent": 4.55}  # The evidence at which each kind of mission scores 0.5.
+WHOLE_SHARE, FIRST_DOUBT = 0.3, 0.4
+EVIDENCE_LASTS_S, NOISE = 1.2, 2.0  # Looks are smoothed, but a rise beyond their noise counts at once.
+SCENE_MEMORY_S, NOVELTY_WEIGHT, USUAL_NOVELTY, NOVELTY_TRUSTED_AFTER_S = 20.0, 0.9, 0.022, 6.0
+# Each cue's weight and its usual value. The log of its ratio to that counts, within the bounds.
+STRUGGLE, STRUGGLE_BOUNDS = {"clash": (1.0, 0.04), "disorder": (0.75, 0.45)}, (-0.7, 1.0)
+IMPACT, IMPACT_BOUNDS = {"distortion": (1.6, 0.55), "disorder": (1.2, 0.45), "clash": (0.25, 0.04)}, (-1.0, 0.7)
+IMPACT_FADES_PER_S, UNKNOWN_MOTION = 0.1, -0.3
 MOTION_IN_NAMING = 0.5
 USUAL_JOLT, USUAL_SPREAD = 0.05, 0.03
 FAINT, FAINT_STRETCH = -1.0, 3.0  # With a baseline, doubts too faint for any event sink below the scene's scores.
@@ -63,13 +65,13 @@ class Seen:
     evidence: Floats
     naming: Floats
     usual_frame: Floats  # (width,)
-    usual_evidence: Floats
     novelty: float
 
 
 @dataclass(slots=True)
 class MissionMemory:
     t_s: float = 0.0
+    struggle: float = 0.0
     impact: float = -10.0
     seen: Seen | None = None
     recent: list[Step] = field(default_factory=list)  # For a trained head.
@@ -100,7 +102,7 @@ class MissionDetector:
         lowering = np.array([moment.lowering.get(name, 0) for name in self._names], np.float32)
         handicap = self._needed - self._support(moment)
         if moment.look is not None:
-            self._memory.seen = self._see(moment, moment.look, handicap)
+            self._memory.seen = self._see(moment, moment.look)
         if (seen := self._memory.seen) is None:
             return Reading(0.0, self._reported[0], 0.0, dict.fromkeys(self._reported, 0.0))
         own, naming = seen.evidence - handicap, seen.naming - MOTION_IN_NAMING * handicap
@@ -138,34 +140,27 @@ class MissionDetector:
         cues = _log_ratio(motion.jolt, USUAL_JOLT, -3, 3), _log_ratio(motion.spread, USUAL_SPREAD, -3, 3)
         logits = dict(zip(self._names, zip(named.tolist(), own.tolist(), strict=True), strict=True))
         look = None if moment.look is None else seen.frame
-        return Step(moment.t_s, look, logits, (_disorder(moment), self._memory.impact, seen.novelty, *cues))
+        return Step(moment.t_s, look, logits, (self._memory.struggle, self._memory.impact, seen.novelty, *cues))
 
-    def _see(self, moment: Moment, look: Look, handicap: Floats) -> Seen:
-        whole, before = self._evidence(look.whole), self._memory.seen
+    def _see(self, moment: Moment, look: Look) -> Seen:
+        t_s, whole, before = moment.t_s, self._evidence(look.whole), self._memory.seen
         frame = WHOLE_SHARE * look.whole + (1 - WHOLE_SHARE) * look.focused
         plain: Floats = WHOLE_SHARE * whole + (1 - WHOLE_SHARE) * self._evidence(look.focused)
         if before is None:
-            return Seen(
-                moment.t_s, moment.t_s, 1, frame, plain - np.float32(NOVELTY_WEIGHT), whole, look.whole, plain, -1.0
-            )
+            return Seen(t_s, t_s, 1, frame, plain - np.float32(FIRST_DOUBT), whole, look.whole, 0.0)
 
         # A scene that always looks a little like an incident is less likely one than a scene that has just changed.
         distance = 1 - float(look.whole @ before.usual_frame / np.linalg.norm(before.usual_frame))
-        trust = min(1.0, (moment.t_s - before.first_s) / RISE_TRUSTED_AFTER_S)
-        rise = RISE_WEIGHT * trust * np.clip(plain - before.usual_evidence, 0, MOST_RISE)
-        novelty = _log_ratio(distance, USUAL_NOVELTY, -1, 1)
-        evidence = plain + rise + NOVELTY_WEIGHT * novelty
+        trust = min(1.0, (t_s - before.first_s) / NOVELTY_TRUSTED_AFTER_S)
+        novelty = trust * _log_ratio(distance, USUAL_NOVELTY, -1, 1)
+        evidence = plain + np.float32(NOVELTY_WEIGHT * novelty)
+        if before.looks > 1:  # The first knew of no movement, so it is not carried on.
+            lasting = math.exp(-(t_s - before.t_s) / EVIDENCE_LASTS_S)
+            evidence += lasting * (before.evidence - evidence).clip(min=-NOISE)
 
-        in_doubt = CLOSER_BETWEEN[0] < (evidence - handicap).max() < CLOSER_BETWEEN[1]
-        if in_doubt and moment.motion.spread < CLOSER_SPREAD and (closer := moment.look_closer()):
-            moving = self._sudden | self._violent  # A fire need not be where the movement is.
-            evidence += moving * CLOSER_SHARE * (self._evidence(closer.whole) - plain)
-
-        fresh = max(1 / (before.looks + 2), 1 - math.exp(-(moment.t_s - before.t_s) / SCENE_MEMORY_S))
+        fresh = max(1 / (before.looks + 2), 1 - math.exp(-(t_s - before.t_s) / SCENE_MEMORY_S))
         usual_frame = before.usual_frame + fresh * (look.whole - before.usual_frame)
-        usual_evidence = before.usual_evidence + fresh * (plain - before.usual_evidence)
-        usual = usual_frame, usual_evidence
-        return Seen(moment.t_s, before.first_s, before.looks + 1, frame, evidence, whole, *usual, novelty)
+        return Seen(t_s, before.first_s, before.looks + 1, frame, evidence, whole, usual_frame, novelty)
 
     def _evidence(self, frame: Floats) -> Floats:
         level = normal_level(self._model.vocabulary, frame)
@@ -173,21 +168,24 @@ class MissionDetector:
 
     def _support(self, moment: Moment) -> Floats:
         """What the movement adds to, or takes from, each mission."""
-        memory, disorder = self._memory, _disorder(moment)
+        memory, motion = self._memory, moment.motion
+        memory.struggle, impact = _weighed(motion, STRUGGLE, STRUGGLE_BOUNDS), _weighed(motion, IMPACT, IMPACT_BOUNDS)
         # A crash is over in an instant and its wreck lies still, so its motion is remembered for a while.
-        memory.impact = max(disorder, memory.impact - IMPACT_FADES_PER_S * (moment.t_s - memory.t_s))
+        memory.impact = max(impact, memory.impact - IMPACT_FADES_PER_S * (moment.t_s - memory.t_s))
         memory.t_s = moment.t_s
-        return np.asarray(DISORDER_WEIGHT * (self._violent * disorder + self._sudden * memory.impact), np.float32)
+        return np.asarray(self._violent * memory.struggle + self._sudden * memory.impact, np.float32)
 
 
 def _named(own: Floats, naming: Floats) -> Floats:
-    """Close views and motion tell best that something is wrong, and the whole frame tells best what it is."""
+    """The moving part and its motion tell best that something is wrong, and the whole frame tells best what it is."""
     alarm, behind = own.max(), naming.max() - naming
     return np.asarray(np.where(behind == 0, alarm, np.minimum(own, alarm - behind)))
 
 
-def _disorder(moment: Moment) -> float:
-    return _log_ratio(moment.motion.disorder, USUAL_DISORDER, -1.5, 0.7) if moment.motion.known else -0.5
+def _weighed(motion: Motion, cues: Mapping[str, tuple[float, float]], bounds: tuple[float, float]) -> float:
+    if not motion.known:
+        return UNKNOWN_MOTION
+    return sum(weight * _log_ratio(getattr(motion, cue), usual, *bounds) for cue, (weight, usual) in cues.items())
 
 
 def _log_ratio(value: float, usual: float, least: float, most: float) -> float:

@@ -61,13 +61,13 @@ class PredictiveDetector:
     def read(self, moment: Moment) -> Reading:
         memory, t_s, self._fresh = self._memory, moment.t_s, None
         step_s = t_s - memory.frames[-1][0] if memory.frames else 0.0
-        light = memory.light.measure(t_s, step_s, moment.motion.thumbnail, moment.tint)
+        light = memory.light.measure(t_s, step_s, moment.steady.grey, moment.tint)
         if not memory.frames or step_s > HELD_S or t_s < memory.light.settled_s:
             memory.frames, memory.began_s, memory.errors = [], t_s, None
         longest_s = self._manifest.stride_s + STEP_SLACK_S
         reach_s = self._predictor.ages_s.max() + longest_s
-        memory.frames = [*(each for each in memory.frames if t_s - each[0] < reach_s), (t_s, moment.grey.copy())]
-        scene = self._scene(t_s, moment.grey)
+        memory.frames = [*(each for each in memory.frames if t_s - each[0] < reach_s), (t_s, moment.steady.grey.copy())]
+        scene = self._scene(t_s, moment.steady.grey)
         self.problem = UNKNOWN_VIEW if scene is None else None
         if scene is not None and step_s > longest_s and t_s - (memory.scored_s or -math.inf) > HELD_S:
             self.problem = TOO_FEW_FRAMES.format(self.name, math.ceil(1 / longest_s))

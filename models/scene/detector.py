@@ -9,14 +9,14 @@ from num2words import num2words
 
 from models.arrays import Box, Floats, Pixels
 from models.detector import TAMPERING, UNUSUAL, Moment, Reading, ReasoningPath, to_score
-from models.motion import LONGEST_STEP_S
 from models.scene import tampering, tracks
 from models.scene.baseline import Baseline
 from models.scene.light import Light, LightMeter
 from models.scene.normal import CUES, Normal, Observation
 from models.scene.traffic import CALM, Smoother, departures
+from models.steadying import LONGEST_STEP_S
 
-FORMULA = 1  # Rises with any change to how scores are computed, or to `SceneMemory`.
+FORMULA = 2  # Rises with any change to how scores are computed, or to `SceneMemory`.
 TAMPERED_LOGIT, QUIET_LOGIT = 4.0, -10.0
 SCENERY_AFTER_S, SCENERY_EVERY_S, MOST_SCENERY = 60.0, 10.0, 30
 BACKGROUND_EVERY_S, LONGEST_LESSON_STEP_S = 5.0, 2.0
@@ -30,7 +30,6 @@ REASONS = {
 
 @dataclass(slots=True)
 class SceneMemory:
-    t_s: float | None = None
     tracker: tracks.Tracker = field(default_factory=tracks.Tracker)
     light: LightMeter = field(default_factory=LightMeter)
     outlook: tampering.Outlook = field(default_factory=tampering.Outlook)
@@ -56,17 +55,16 @@ class SceneDetector:
         return normal.lowering if normal else {}
 
     def read(self, moment: Moment) -> Reading:
-        memory, t_s = self._memory, moment.t_s
-        step_s, memory.t_s = 0.0 if memory.t_s is None else t_s - memory.t_s, t_s
-        light = memory.light.measure(t_s, step_s, moment.motion.thumbnail, moment.tint)
+        memory, t_s, step_s = self._memory, moment.t_s, moment.steady.step_s
+        light = memory.light.measure(t_s, step_s, moment.steady.grey, moment.tint)
         learnt = [each for normal in self.baseline.normals.values() for each in normal.backgrounds]
-        picture = tampering.shrink(moment.grey, self._hidden)
+        picture = tampering.shrink(moment.steady.grey, self._hidden)
         memory.outlook.watch(t_s, step_s, picture, light, learnt, self.baseline.normals)
 
         upset = memory.outlook.lost_since_s is not None or t_s < memory.light.settled_s
         if upset:
             memory.tracker, memory.strangeness, memory.relit = tracks.Tracker(), 0.0, True
-        movement = tracks.still() if upset else memory.tracker.follow(t_s, moment.grey)
+        movement = tracks.still() if upset else memory.tracker.follow(t_s, moment.steady)
         self._latest = None if upset else (min(step_s, LONGEST_LESSON_STEP_S), light, movement)
         if memory.outlook.tampered(t_s):
             memory.smoother = Smoother()
@@ -78,7 +76,7 @@ class SceneDetector:
             comparable = (
                 normal is self.baseline.normals.get(light) and normal.looks and self.baseline.view == self._view
             )
-            memory.strangeness = self._strangeness(t_s, moment.look.focused, normal) if comparable else 0.0
+            memory.strangeness = self._strangeness(t_s, moment.look.blend, normal) if comparable else 0.0
         return self._judge(normal, movement, min(step_s, LONGEST_STEP_S), moment)
 
     def explain(self, reading: Reading) -> list[ReasoningPath]:
@@ -91,7 +89,7 @@ class SceneDetector:
         memory, background = self._memory, None
         if memory.background_s is None or moment.t_s - memory.background_s >= BACKGROUND_EVERY_S:
             memory.background_s, background = moment.t_s, memory.outlook.background
-        look = None if moment.look is None else moment.look.focused
+        look = None if moment.look is None else moment.look.blend
         return [Observation(moment.t_s, *self._latest, evidence, look, background, correction)]
 
     def _judge(self, normal: Normal, movement: tracks.Movement, step_s: float, moment: Moment) -> Reading:
@@ -102,6 +100,7 @@ class SceneDetector:
             memory.boxes[CUES[index]] = _box_around_worst(by_cell[index] - CALM[index])
         logits = normal.logits(np.array([*smooth, memory.strangeness]))
         cue, logit = CUES[logits.argmax()], float(logits.max())
+        logit -= normal.reassurance(logit, memory.strangeness)
         box = moment.focus() if cue == "appearance" else memory.boxes.get(cue)
         # Once something is unusual the encoder looks more often, so that a mission may name it.
         alarm = 0.0 if logit > 0 else QUIET_LOGIT

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+import cv2
+
 from models.arrays import Pixels
 
 Light = Literal["colour", "grey", "dark"]  # Night mode is grey, and so is a black-and-white camera by day.
@@ -22,8 +24,8 @@ class LightMeter:
     tint_s: float = 0.0
     settled_s: float = 0.0  # Until then, whatever seems to move may be only the light.
 
-    def measure(self, t_s: float, step_s: float, thumbnail: Pixels, tint: Callable[[], float]) -> Light:
-        level, first = float(thumbnail.mean()), self.light is None
+    def measure(self, t_s: float, step_s: float, grey: Pixels, tint: Callable[[], float]) -> Light:
+        level, first = cv2.mean(grey)[0], self.light is None
         jumped = not first and abs(level - self.level) > max(JUMP_SHARE * self.level, LEAST_JUMP_LEVELS)
         self.level += (level - self.level) * (1 if first else 1 - math.exp(-step_s / FOLLOW_S))
         if first or jumped or t_s - self.tint_s >= TINT_EVERY_S:

@@ -30,6 +30,7 @@ STILL_WORTH = 0.05  # A second in which nothing moves is this much evidence of h
 FOLDS, RECENT_MOMENTS, LASTING_MOMENTS = 5, 3000, 4
 HALF_LIFE_S, PEAK_HALF_LIFE_S = 7 * 86400.0, 86400.0
 MOST_LOOKS, LOOKS_LAST_S, LOOKS_APART_S, LOOK_ROOM = 128, 14 * 86400.0, 60.0, 1.25
+FAMILIAR_WITHIN, FAMILIAR_WEIGHT, FAINT_LOGIT = 1.5, 2.0, -1.5
 MOST_BACKGROUNDS, NEW_BACKGROUND = 6, 0.6
 LOGITS = np.linspace(-8, 12, 201)
 USUAL_BELOW = ((0.5, 1.5), (0.99, 0.3))  # A mission's quantile here, and how far below an event it is put.
@@ -99,7 +100,7 @@ class Normal:
 
     @cached_property
     def levels(self) -> np.ndarray:
-        peaks = np.array([*np.maximum(self.peaks, self.older_peaks), LOOK_ROOM * self._held_out_distance()], float)
+        peaks = np.array([*np.maximum(self.peaks, self.older_peaks), LOOK_ROOM * self._oddest_look], float)
         evidence_s = self.counts.moving_s + STILL_WORTH * self.seconds
         margins = (MARGINS_S / max(evidence_s, 1e-3)) ** MARGIN_POWERS
         levels: np.ndarray = peaks + MARGIN_ABOVE_PEAKS * margins
@@ -117,6 +118,11 @@ class Normal:
         """(..., cues). Zero where a departure reaches its level."""
         cues = slice(found.shape[-1])
         return np.asarray(SLOPES[cues] * (found - self.levels[cues]) / (self.levels - FLOORS)[cues])
+
+    def reassurance(self, logit: float, strangeness: float) -> float:
+        """What to take off a faint doubt because the picture looks familiar. It is nothing at the level of an event."""
+        familiarity = max(FAMILIAR_WITHIN - strangeness / max(self._oddest_look, 1e-3), 0)
+        return FAMILIAR_WEIGHT * familiarity * min(max(logit / FAINT_LOGIT, 0), 1) ** 2
 
     def learn(self, observations: Sequence[Observation]) -> Normal:
         """At most RECENT_MOMENTS at a time."""
@@ -161,7 +167,8 @@ class Normal:
                 known.append(picture)
         return known[-MOST_BACKGROUNDS:]
 
-    def _held_out_distance(self) -> float:
+    @cached_property
+    def _oddest_look(self) -> float:
         """How far the oddest look is from all that were taken at other times."""
         if not self.looks:
             return 1.0

@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.arrays import Floats, Pixels
-from models.motion import LONGEST_STEP_S
-from models.scene import sway
+from models.steadying import Steady
 
 ROWS, COLUMNS, CELL = 12, 16, 20
 CELLS, HEADINGS = ROWS * COLUMNS, 8
@@ -22,9 +21,7 @@ SPEEDS, SLOWEST, FASTEST = 256, 4.0, 1000.0  # Speeds are coded by their log, fr
 LOG_SPEED_STEP = float(np.log(FASTEST / SLOWEST)) / (SPEEDS - 2)
 
 WINDOW_S, YOUNG_DISCOUNT_S = 1.0, 0.02
-CHANGED_LEVELS, MOST_NEW, MOST_TRACKS = 15, 300, 600
-BRIGHT_LEVEL, DIMMEST = 170, 0.4
-SWAYED_BLOCKS = 16  # Of 48. With change in fewer, the camera is taken to be still.
+MOST_NEW, MOST_TRACKS = 300, 600
 MOST_DRIFT = 0.5  # A corner that is followed there and back must come home to within this many pixels.
 GROUP, GROUP_RADIUS, GROUP_TOLERANCE = 5, 10, 0.4
 SHAKEN_SHARE, SHAKEN_AGREEMENT = 0.5, 0.8
@@ -49,23 +46,17 @@ class Movement:
 
 @dataclass(slots=True)
 class Tracker:
-    picture: Pixels | None = None
     times_s: list[float] = field(default_factory=list)
     # (tracks, times, 2), oldest first. NaN before a track began.
     paths: Floats = field(default_factory=lambda: np.zeros((0, 0, 2), np.float32))
 
-    def follow(self, t_s: float, grey: Pixels) -> Movement:
-        earlier, self.picture = self.picture, grey.copy()
-        if earlier is None or t_s - self.times_s[-1] > LONGEST_STEP_S:
+    def follow(self, t_s: float, steady: Steady) -> Movement:
+        grey, earlier, changed = steady.grey, steady.earlier, steady.changed
+        if earlier is None or changed is None or not self.times_s:
             self.times_s, self.paths = [t_s], np.zeros((0, 1, 2), np.float32)
             return still()
-        least = _least_change(grey)
-        changed = _changed(earlier, grey, least)
-        widespread = np.count_nonzero(cv2.resize(changed, (8, 6), interpolation=cv2.INTER_AREA)) >= SWAYED_BLOCKS
-        if widespread and (shift := sway.between(earlier, grey)) is not None:
-            earlier = sway.shifted(earlier, shift)
-            self.paths = (self.paths + shift).clip(0, np.float32(grey.shape[::-1]) - 1)
-            changed = _changed(earlier, grey, least)
+        if steady.sway_xy is not None:
+            self.paths = (self.paths + steady.sway_xy).clip(0, np.float32(grey.shape[::-1]) - 1)
         self._advance(earlier, grey, self._renewed(earlier, changed))
         self.times_s = [each for each in (*self.times_s, t_s) if t_s - each < WINDOW_S + 0.02]
         self.paths = self.paths[:, -len(self.times_s) :]
@@ -115,16 +106,6 @@ class Tracker:
 
 def still() -> Movement:
     return Movement(np.zeros(CELLS, np.uint8), np.zeros(CELLS, np.uint8))
-
-
-def _least_change(grey: Pixels) -> float:
-    """A dim picture's changes are smaller."""
-    brightness = float(np.percentile(grey[::8, ::8], 97)) / BRIGHT_LEVEL
-    return CHANGED_LEVELS * min(max(brightness, DIMMEST), 1)
-
-
-def _changed(earlier: Pixels, later: Pixels, least: float) -> Pixels:
-    return np.asarray(cv2.threshold(cv2.absdiff(later, earlier), least, 255, cv2.THRESH_BINARY)[1], np.uint8)
 
 
 def _follow(

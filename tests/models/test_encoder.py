@@ -3,12 +3,16 @@ import json
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
 from app.settings import Settings
 from models.encoder import hardware
 from models.encoder.cache import EncoderCache
 from models.encoder.checkpoint import Checkpoint
 from models.encoder.runtime import Encoder
+from models.encoder.sight import MOST_GLANCES, Sight
 from models.errors import OddsightError
 from tests.support import videos
 
@@ -51,10 +55,43 @@ def test_runtime_names_the_provider_really_in_use(models):
 
 def test_focus_changes_only_the_focused_vector(models):
     picture = next(videos.scene(1, size=(224, 224)))
-    plain, corner = models.encoder.look(picture), models.encoder.look(picture, (0.6, 0.3, 1, 0.7))
+    plain, corner = models.encoder.look(picture), models.encoder.look(picture, np.float32([[0, 0], [0, 1]]))
     assert plain.focused == pytest.approx(plain.whole, abs=1e-5)
     assert corner.whole == pytest.approx(plain.whole, abs=1e-5)
     assert corner.focused @ plain.whole < 0.99
+
+
+def test_encoding_only_what_changed_stays_close_to_encoding_all(models, footage):
+    fight = [
+        cv2.resize(each, (224, 224)) for each in videos.pictures(footage / "incidents/Fighting033.mp4", 18, 24, 30)
+    ]
+    sight = Sight()
+    *_, last = [models.encoder.look(each, sight=sight).whole for each in fight]
+    exact = models.encoder.look(fight[-1]).whole
+    assert max(len(each.places) for each in sight.glances[1:]) < 80
+    assert 1 - last @ exact < 0.4 * (1 - models.encoder.look(fight[0]).whole @ exact)
+
+
+def test_stored_sight_gives_exactly_the_same_look(models):
+    *earlier, last = list(videos.scene(2, size=(224, 224)))[::5]
+    sight, packing = Sight(), TypeAdapter(Sight)
+    for each in earlier:
+        models.encoder.look(each, sight=sight)
+    stored = packing.dump_json(sight)
+    assert len(stored) < 400_000
+    again = models.encoder.look(last, sight=packing.validate_json(stored))
+    assert (again.whole == models.encoder.look(last, sight=sight).whole).all()
+
+
+@given(st.lists(st.sets(st.integers(0, 15)), max_size=2 * MOST_GLANCES))
+def test_every_change_is_encoded_soon_and_few_glances_are_kept(changes):
+    sight, patches = Sight(), np.zeros((4, 4, 3), np.uint8)
+    for places in [*changes, (), ()]:
+        patches.reshape(16, 3)[list(places)] ^= 255
+        sight.glance(patches.repeat(16, 0).repeat(16, 1), 16)
+        assert len(sight.glances) <= MOST_GLANCES
+    seen = {place: patch[0] for each in sight.glances for place, patch in zip(each.places, each.patches, strict=True)}
+    assert [seen[place] for place in range(16)] == patches[..., 0].ravel().tolist()
 
 
 def test_folder_has_the_fingerprint_of_the_name_it_came_from(cache):

@@ -17,6 +17,7 @@ from models.scene.baseline import DAY_S, Baseline
 from models.scene.detector import SceneDetector, SceneMemory
 from models.scene.normal import LOGITS, Observation, tally
 from models.scene.tracks import CELLS, Movement, Tracker
+from models.steadying import Steadier
 from tests.support import analysis, street, videos
 from tests.support.analysis import DEFAULTS
 from tests.support.street import Mover
@@ -76,19 +77,14 @@ def test_five_seconds_of_baseline_are_enough_for_a_threshold(models, film, runni
     assert not learn(models, film(street.frames(3))).ready
 
 
-def swaying(picture, t_s):
-    move = np.array([[1, 0, 3 * np.sin(9 * t_s)], [0, 1, 2 * np.sin(7 * t_s)]])
-    return cv2.warpAffine(picture, move, (320, 240), borderMode=cv2.BORDER_REFLECT)
-
-
 def test_walkers_are_followed_in_a_dim_picture():
-    tracker, greys = Tracker(), (each[..., 1] // 12 for each in street.frames(3))
-    moving = [tracker.follow(index / 10, grey).speed.any() for index, grey in enumerate(greys)]
+    tracker, steadier, greys = Tracker(), Steadier(), (each[..., 1] // 12 for each in street.frames(3))
+    moving = [tracker.follow(n / 10, steadier.steady(n / 10, grey)).speed.any() for n, grey in enumerate(greys)]
     assert np.mean(moving) > 0.8
 
 
 def test_runner_is_the_only_event_on_a_swaying_camera(watch):
-    [event] = watch(street.changed(street.frames(8, [street.RUNNER], seed=1), swaying, 0))
+    [event] = watch(street.changed(street.frames(8, [street.RUNNER], seed=1), street.swaying, 0))
     assert (event.start_s, event.peak.reason) == (pytest.approx(4, abs=1), "moving twice as fast as usual here")
 
 
@@ -145,10 +141,11 @@ def test_things_on_a_blank_wall_are_no_tampering(models, film):
 def test_strange_sight_is_unusual_for_a_minute_and_then_scenery(baseline):
     detector, meter = SceneDetector(baseline, SceneMemory(), baseline.view, None), MotionMeter()
     grey, usual = cv2.cvtColor(next(street.frames(1)), cv2.COLOR_RGB2GRAY), baseline.normals["colour"].looks[0][1]
-    readings = []
+    readings, steadier = [], Steadier()
     for t_s in np.arange(0, 90, 0.5):
         look = usual if t_s < 5 else np.roll(usual, 1)
-        moment = Moment(t_s, grey, meter.measure(t_s, grey), Look(look, look), None, lambda: None, lambda: 9, {})
+        steady = steadier.steady(t_s, grey)
+        moment = Moment(t_s, steady, meter.measure(steady), Look(look, look), lambda: None, lambda: 9, {})
         readings.append((t_s, detector.read(moment)))
     raised = [(t_s, reading.reason) for t_s, reading in readings if reading.score > 0.5]
     assert (raised[0][0], "unlike anything" in raised[0][1]) == (5, True)

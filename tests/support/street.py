@@ -100,3 +100,8 @@ def covered(picture, t_s):
 
 def turned_away(_picture, _t_s):
     return texture(99, (320, 240))
+
+
+def swaying(picture, t_s):
+    move = np.array([[1, 0, 3 * np.sin(9 * t_s)], [0, 1, 2 * np.sin(7 * t_s)]])
+    return cv2.warpAffine(picture, move, (320, 240), borderMode=cv2.BORDER_REFLECT)
