@@ -120,7 +120,8 @@ def _vectors(numbers: np.ndarray) -> Floats:
 
 
 def _sampled(picture: np.ndarray, at_xy: Floats) -> np.ndarray:
-    return cv2.remap(picture, at_xy, np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    # The stubs want an empty array for None, but with that OpenCV samples bytes wrongly.
+    return cv2.remap(picture, at_xy, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore
 
 
 def _halved(grey: Pixels, gain: float) -> Pixels:

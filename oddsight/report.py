@@ -48,8 +48,8 @@ def _write_media(scanned: Scanned, folder: Path, blurrer: Blurrer | None) -> Non
         from_s, to_s = clip.span(event.start_s, event.end_s)
         earlier = [each for each in scanned.bookmarks if (each.timeline.t_s or 0) < from_s]
         with scanned.path.open("rb") as file, open_video(file, earlier[-1] if earlier else None) as video:
-            pictures = clip.pictures(video.between(from_s, to_s))
-            clip.encode(blurrer.film(pictures) if blurrer else pictures, str(stem.with_suffix(".mp4")))
+            retouch = blurrer.film if blurrer else None
+            clip.encode(video.between(from_s, to_s), str(stem.with_suffix(".mp4")), retouch=retouch)
 
 
 def _plot(scanned: Scanned) -> Figure:

@@ -37,7 +37,7 @@ def _copies(held: Held, event: Event) -> dict[str, bytes]:
     made = {blobs.key_frame(*ids, blurred=True): blurrer.jpeg(stored.read(blobs.key_frame(*ids)))}
     if event.clip["status"] == "ready":
         with tempfile.NamedTemporaryFile() as copy, stored.open(blobs.clip(*ids)) as file, open_video(file) as video:
-            clip.encode(blurrer.film(clip.pictures(video, held.check)), copy.name)
+            clip.encode(video, copy.name, held.check, blurrer.film)
             made[blobs.clip(*ids, blurred=True)] = Path(copy.name).read_bytes()
     return made
 

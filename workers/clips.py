@@ -42,7 +42,7 @@ def _cut(held: Held) -> None:
     span = clip.span(event.start_s, event.end_s, live=event.video_id is None)
     with tempfile.NamedTemporaryFile(suffix=".mp4") as made:
         with _frames(services, event, *span) as frames:
-            clip.encode(clip.pictures(frames, held.check), made.name)
+            clip.encode(frames, made.name, held.check)
         with held.transaction() as db:
             event = records.get(db, Event, event.id, lock=True)  # Nothing is stored for one that was deleted.
             with services.blobs.create(blobs.clip(event.source_id, event.id)) as stored:

@@ -13,8 +13,8 @@ from pydantic import Field
 
 from models.arrays import Halves, Pixels, Places
 
-CHANGED_LEVELS, GRAIN = 8.0, 4  # Patches are compared in squares of GRAIN pixels, which averages out noise.
-LEAST_PATCHES, MOST_SHARE, ALL_FROM_SHARE = 4, 0.4, 0.8
+CHANGED_LEVELS, GRAIN = 11.0, 4  # Patches are compared in squares of GRAIN pixels, which averages out noise.
+LEAST_PATCHES, MOST_SHARE, ALL_FROM_SHARE = 4, 0.36, 0.8
 MOST_GLANCES = 30  # Kept patches know nothing of later ones, so all are encoded again after this many.
 
 

@@ -32,7 +32,8 @@ def test_thing_that_changes_its_shape_is_more_distorted_than_one_that_glides():
         picture[150:210, 100:160] = np.rot90(FIGURE, round(10 * t_s))
         return picture
 
-    assert measured([100] * 20, camera=crumpling)[0].distortion > 2 * measured(range(20, 140, 6))[0].distortion
+    assert measured([100] * 20, camera=crumpling)[0].distortion > 0.5
+    assert measured(range(20, 140, 6))[0].distortion < 0.3
 
 
 @pytest.mark.parametrize("camera", [street.swaying, lambda picture, _: picture // 3], ids=["swaying", "dim"])

@@ -12,6 +12,7 @@ import pytest
 from models.gate import CALM_S
 from tests.support import videos
 from tests.support.analysis import analyse
+from workers.video import clip
 from workers.video.decoding import VideoError
 from workers.video.file import open_video
 
@@ -247,3 +248,21 @@ def test_reading_carries_on_exactly_after_any_position(tmp_path, form):
                 before = summary(frame for _, frame in zip(range(stop), video, strict=False))
             with open_video(file, video.position) as rest:
                 assert before + summary(rest) == whole
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        {},
+        {"codec": "mjpeg", "pix_fmt": "yuvj420p"},
+        {"pix_fmt": "yuv444p"},
+        {"prepare": lambda _, stream: stream.set_display_rotation(90)},
+    ],
+    ids=["usual", "full-range", "4:4:4", "turned"],
+)
+def test_clip_shows_the_video_upright_and_in_its_own_colours(tmp_path, made):
+    frames, _ = frames_of(videos.write(tmp_path / "video.mov", videos.scene(1, size=(330, 242)), **made))
+    clip.encode(frames, str(tmp_path / "clip.mp4"))
+    shown = videos.pictures(tmp_path / "clip.mp4")
+    assert len(shown) == len(frames)
+    assert cv2.absdiff(shown[0], frames[0].pixels(frames[0].size_wh, "rgb24")).mean() < 3

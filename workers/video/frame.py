@@ -1,7 +1,7 @@
 """One decoded picture, converted only when and as far as somebody asks."""
 
 from dataclasses import dataclass, field
-from typing import cast
+from typing import Any, cast
 
 import av
 import cv2
@@ -47,12 +47,25 @@ class Frame:
     def pixels(self, size_wh: tuple[int, int], layout: str) -> Pixels:
         """The upright picture at this size, in FFmpeg's `gray`, `rgb24` or `bgr24`."""
         turns = self.quarter_turns
-        width, height = size_wh[::-1] if turns % 2 else size_wh
+        scaled = self._scaled(size_wh[::-1] if turns % 2 else size_wh, layout)
+        return cast(Pixels, np.ascontiguousarray(np.rot90(scaled, turns)))
+
+    def planes(self, size_wh: tuple[int, int]) -> Pixels:
+        """The same in `yuv420p`, which takes a quarter of the time unless the picture must be turned."""
+        if self.quarter_turns:
+            return planes_of(self.pixels(size_wh, "rgb24"))
+        return self._scaled(size_wh, "yuv420p", dst_color_range="MPEG")
+
+    def _scaled(self, size_wh: tuple[int, int], layout: str, **more: Any) -> Pixels:
         scaler = self.lens.scalers.get(layout) or self.lens.scalers.setdefault(layout, VideoReformatter())
-        method = "AREA" if width <= self.decoded.width else "BICUBIC"
-        scaled = scaler.reformat(self.decoded, width, height, layout, interpolation=method, threads=1)
-        return cast(Pixels, np.ascontiguousarray(np.rot90(scaled.to_ndarray(), turns)))
+        method = "AREA" if size_wh[0] <= self.decoded.width else "BICUBIC"
+        scaled = scaler.reformat(self.decoded, *size_wh, layout, interpolation=method, threads=1, **more)
+        return cast(Pixels, scaled.to_ndarray())
 
     def jpeg(self, side: int = KEY_FRAME_SIDE) -> bytes:
         picture = self.pixels(self.size_within(side), "bgr24")
         return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
+
+
+def planes_of(rgb: Pixels) -> Pixels:
+    return cast(Pixels, cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420))
