@@ -66,8 +66,7 @@ class Settings(BaseSettings):
 
     @property
     def threads_per_video(self) -> int:
-        """Twice its share of the cores, so that a video on its own leaves fewer of them idle."""
-        return min(8, cores(), max(1, 2 * cores() // self.video_workers))
+        return min(8, max(1, cores() // self.video_workers))
 
     @property
     def blobs_url(self) -> str:

@@ -120,8 +120,7 @@ def _vectors(numbers: np.ndarray) -> Floats:
 
 
 def _sampled(picture: np.ndarray, at_xy: Floats) -> np.ndarray:
-    # The stubs want an empty array for None, but with that OpenCV samples bytes wrongly.
-    return cv2.remap(picture, at_xy, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore
+    return cv2.remap(picture, at_xy, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _halved(grey: Pixels, gain: float) -> Pixels:

@@ -4,27 +4,27 @@ Only a thread does so, and not its whole process: a transaction that was starved
 """
 
 import os
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 
-import psutil
+from workers.spare import OVER_S, Spare
 
-from app.settings import processors
-
-LOOK_S, MOST_THREADS = 0.15, 8
+MOST_THREADS = 8
 
 
 def run[Result](work: Callable[[], Result]) -> Result:
     """PyTorch's threads wait for one another, so one that found no free core would stop them all."""
-    busy = psutil.cpu_percent(LOOK_S, percpu=True)
-    spare = max(1, round(sum(100 - busy[each] for each in processors() if each < len(busy)) / 100))
+    spare = Spare()
+    time.sleep(OVER_S)
+    threads = min(max(spare.cores(), 1), MOST_THREADS)
 
     def on_spare_cores() -> Result:
         from models import device
 
-        device.use_threads(min(spare, MOST_THREADS))
+        device.use_threads(threads)
         return work()
 
     return _thread().submit(on_spare_cores).result()

@@ -28,12 +28,14 @@ class Models:
     predictors: Mapping[str, Predictor] = field(default_factory=dict)
 
     @classmethod
-    def load(
-        cls, encoder: str, cache_dir: Path, missions: Mapping[str, Mission], threads: int, loaded: Encoder | None = None
-    ) -> Self:
-        cv2.setNumThreads(1)  # The pictures are too small to gain from more.
+    def load(cls, encoder: str, cache_dir: Path, missions: Mapping[str, Mission], threads: int) -> Self:
         cache = EncoderCache(encoder, cache_dir)
-        return cls(loaded or Encoder(cache, threads), MissionModel(missions, cache))
+        return cls.around(Encoder(cache, threads), cache, missions)
+
+    @classmethod
+    def around(cls, encoder: Encoder, cache: EncoderCache, missions: Mapping[str, Mission]) -> Self:
+        cv2.setNumThreads(1)  # The pictures are too small to gain from more.
+        return cls(encoder, MissionModel(missions, cache))
 
     def trained(self, file: ModelFile | None) -> Self:
         """With this model too, in place of any other for its detector."""

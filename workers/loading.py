@@ -2,12 +2,14 @@
 
 import logging
 import threading
+from collections.abc import Callable
 
 from app.store import blobs, missions, registry
 from app.store.registry import InUse
 from app.store.services import Services
 from models import model_files
 from models.container import ModelError
+from models.encoder.cache import EncoderCache
 from models.encoder.runtime import Encoder
 from models.errors import OddsightError
 from models.missions.mission import Mission
@@ -19,8 +21,8 @@ log = logging.getLogger(__name__)
 
 
 class Loader:
-    def __init__(self, services: Services, threads: int) -> None:
-        self._services, self._threads = services, threads
+    def __init__(self, services: Services, threads: int, spare_cores: Callable[[], int] | None = None) -> None:
+        self._services, self._threads, self._spare_cores = services, threads, spare_cores
         self._lock = threading.Lock()
         self._encoder: Encoder | None = None
         self._loaded: dict[str, Models] = {}
@@ -50,8 +52,10 @@ class Loader:
 
     def _load(self, in_use: InUse) -> Models:
         settings = self._services.settings
-        models = Models.load(settings.encoder, settings.cache_dir, self.missions(in_use), self._threads, self._encoder)
-        self._encoder, _ = models.encoder, models.encoder.centre  # Made now, so that no transaction waits for it.
+        cache = EncoderCache(settings.encoder, settings.cache_dir)
+        self._encoder = self._encoder or Encoder(cache, self._threads, spare_cores=self._spare_cores)
+        _ = self._encoder.centre  # Made now, so that no transaction waits for it.
+        models = Models.around(self._encoder, cache, self.missions(in_use))
         for model_id in in_use.model_ids:
             try:
                 models = models.trained(model_files.load(self._services.blobs.read(blobs.original(model_id))))

@@ -90,9 +90,10 @@ def _staff(services: Services, queue: str) -> _Staff:
     if queue == "videos":
         from workers import analyse
         from workers.loading import Loader
+        from workers.spare import Spare
 
         os.nice(5)  # An upload can wait, and a live camera cannot.
-        loader = Loader(services, services.settings.threads_per_video)
+        loader = Loader(services, services.settings.threads_per_video, Spare().cores)
         return _Staff({"analyse": analyse.work(loader)}, "prefork", services.settings.video_workers, loader)
     if queue == "cameras":
         from workers.live import watch

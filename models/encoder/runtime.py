@@ -1,6 +1,7 @@
 """SigLIP's image tower on ONNX Runtime."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -37,7 +38,14 @@ class Look:
 class Encoder:
     """Threads may share one."""
 
-    def __init__(self, cache: EncoderCache, threads: int, precision: Precision | None = None) -> None:
+    def __init__(
+        self,
+        cache: EncoderCache,
+        threads: int,
+        precision: Precision | None = None,
+        spare_cores: Callable[[], int] | None = None,
+    ) -> None:
+        """While there are `spare_cores`, it uses twice the threads. On busy cores those would only wait for another."""
         self.side, self.fingerprint = cache.checkpoint.side, cache.checkpoint.fingerprint
         self._patch = cache.checkpoint.patch
         chosen = precision or hardware.best_precision()
@@ -46,6 +54,8 @@ class Encoder:
             log.warning("There is a GPU, but ONNX Runtime could not load CUDA, so the encoder runs on the CPU")
             chosen = hardware.cpu_precision()
             self._session = _open(cache, chosen, threads)
+        self._may_widen = lambda: spare_cores is not None and spare_cores() >= 2 * threads
+        self._wide = _open(cache, chosen, 2 * threads) if spare_cores and chosen != "fp16" else self._session
         self._kept_shapes = {each.name: each.shape for each in self._session.get_inputs() if "kept" in each.name}
         self.runtime = f"{self._session.get_providers()[0]} {chosen}"
         log.info("The encoder runs on %s", self.runtime)
@@ -77,7 +87,8 @@ class Encoder:
 
     def _encode(self, glance: Glance, focus: Floats, kept: Halves) -> Floats:
         inputs = {"patches": glance.patches, "places": glance.places, "focus": focus}
-        vectors, *fresh = self._session.run(None, inputs | dict(zip(self._kept_shapes, kept, strict=True)))
+        session = self._wide if self._may_widen() else self._session
+        vectors, *fresh = session.run(None, inputs | dict(zip(self._kept_shapes, kept, strict=True)))
         for old, new in zip(kept, fresh, strict=True):
             old[glance.places] = new
         return np.asarray(vectors, np.float32)
