@@ -146,7 +146,11 @@ def main(footage, cameras, minutes):
         )
         print(f"lag: {spread(lags_s)}")
         print(f"MB per camera, by minute: {list(megabytes.values())}")
-        false = [(event["label"], event["reason"]) for each in steady for event in service.events(camera_id=each)]
+        false = [
+            (footage_name, event["label"], event["peak_score"], event["reason"])
+            for each, footage_name in zip(steady, itertools.cycle(NORMAL))
+            for event in service.events(camera_id=each)
+        ]
         print(f"events on {len(steady)} cameras with normal footage: {len(false)} {false}")
         load.report(rows)
 

@@ -12,6 +12,7 @@ LONGEST_STEP_S = 0.6  # Movement means nothing between frames further apart.
 BRIGHT_LEVEL, MOST_GAIN, GAIN_SLACK = 200, 2.5, 0.2
 CHANGED_LEVELS, SWAYED_BLOCKS = 15, 16  # Of 48. With change in fewer, the camera is taken to be still.
 POINTS = np.mgrid[20:320:35, 20:240:33].reshape(2, -1).T.astype(np.float32).copy()
+SETTLED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 LEAST_POINTS, AGREEING_SHARE, AGREE_WITHIN, LEAST_SHIFT = 12, 0.6, 0.35, 0.1  # The last two in pixels.
 
 
@@ -57,7 +58,7 @@ class Steadier:
 def _sway(earlier: Pixels, later: Pixels, gain: float) -> Floats | None:
     """The shift that most of the picture shares, if there is one."""
     moved, found, _ = cv2.calcOpticalFlowPyrLK(
-        earlier, later, POINTS, POINTS.copy(), winSize=(15, 15), maxLevel=1, minEigThreshold=1e-3 / gain**2
+        earlier, later, POINTS, POINTS.copy(), None, None, (15, 15), 1, SETTLED, minEigThreshold=1e-3 / gain**2
     )
     shifts = np.asarray(moved - POINTS, np.float32)[found.ravel() > 0]
     if len(shifts) < LEAST_POINTS:

@@ -151,25 +151,25 @@ class Pipeline:
         memory = self.memory.predictive[kind]
         return PredictiveDetector(predictor, memory, habit, learning=options.observe, forewarns=forewarns)
 
-    def feed(self, frame: Frame, *, skip_moments: int = 0, arrived_s: float = 0) -> None:
-        """To save time, some moments after each analysed one may be skipped. Their frames carry its score."""
+    def feed(self, frame: Frame, *, skip_moments: int = 0, least_urgency: float = 1, arrived_s: float = 0) -> None:
+        """To save time, looks may wait until they are overdue, and moments be skipped. Those carry the last score."""
         memory = self.memory
         self._mind_gaps(frame)
         moment = moment_of(frame.t_s)
         if moment > memory.moment + skip_moments and not frame.damaged:
             memory.moment = moment
             with self._turns.desk(arrived_s):
-                self._analyse(frame)
+                self._analyse(frame, least_urgency)
         memory.frame_s = frame.t_s
         self._rows.append((frame.t_s, *(memory.values or [0.0] * (self._columns - 1))))
 
-    def _analyse(self, frame: Frame) -> None:
+    def _analyse(self, frame: Frame, least_urgency: float) -> None:
         memory = self.memory
         with timed("motion"):
             steady = memory.steadier.steady(frame.t_s, self.view.grey(frame))
             motion = memory.motion.measure(steady)
         urgency = 0 if self.options.alone else memory.gate.urgency(frame.t_s, motion, memory.alarm)
-        with self._turns.take(urgency) if urgency else nullcontext(False) as may_look:
+        with self._turns.take(urgency) if urgency >= least_urgency else nullcontext(False) as may_look:
             moment = self._moment(frame, steady, motion, self._look(frame, steady, motion) if may_look else None)
             raw = [timed(detector.name)(detector.read)(moment) for detector in self.detectors]
         readings = [suppression.quieten(each, memory.look, self.options.false_alarms) for each in raw]

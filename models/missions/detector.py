@@ -23,15 +23,16 @@ from models.motion import Motion
 FORMULA = 2  # Rises with any change to how scores are computed, or to `MissionMemory`.
 PATHS = 3
 
-NEEDED = {"none": 3.3, "sudden": 3.65, "violent": 4.55}  # The evidence at which each kind of mission scores 0.5.
+NEEDED = {"none": 3.3, "sudden": 3.7, "violent": 4.5}  # The evidence at which each kind of mission scores 0.5.
 WHOLE_SHARE, FIRST_DOUBT = 0.3, 0.4
-EVIDENCE_LASTS_S, NOISE = 1.2, 2.0  # Looks are smoothed, but a rise beyond their noise counts at once.
+# Looks are smoothed. A share of any rise waits for the next look, unless the rise is beyond their noise.
+EVIDENCE_LASTS_S, UNCONFIRMED, NOISE = 1.2, 0.45, 2.0
 SCENE_MEMORY_S, NOVELTY_WEIGHT, USUAL_NOVELTY, NOVELTY_TRUSTED_AFTER_S = 20.0, 0.9, 0.022, 6.0
 # Each cue's weight and its usual value. The log of its ratio to that counts, within the bounds.
 STRUGGLE, STRUGGLE_BOUNDS = {"clash": (1.0, 0.04), "disorder": (0.75, 0.45)}, (-0.7, 1.0)
 IMPACT, IMPACT_BOUNDS = {"distortion": (1.6, 0.55), "disorder": (1.2, 0.45), "clash": (0.25, 0.04)}, (-1.0, 0.7)
 IMPACT_FADES_PER_S, UNKNOWN_MOTION = 0.1, -0.3
-MOTION_IN_NAMING = 0.5
+MOTION_IN_NAMING, NAMED_WITHIN = 0.5, 2.0
 USUAL_JOLT, USUAL_SPREAD = 0.05, 0.03
 FAINT, FAINT_STRETCH = -1.0, 3.0  # With a baseline, doubts too faint for any event sink below the scene's scores.
 
@@ -153,10 +154,12 @@ class MissionDetector:
         distance = 1 - float(look.whole @ before.usual_frame / np.linalg.norm(before.usual_frame))
         trust = min(1.0, (t_s - before.first_s) / NOVELTY_TRUSTED_AFTER_S)
         novelty = trust * _log_ratio(distance, USUAL_NOVELTY, -1, 1)
-        evidence = plain + np.float32(NOVELTY_WEIGHT * novelty)
+        # But whoever walks into an empty room changes it, so that speaks for no violence.
+        evidence = plain + NOVELTY_WEIGHT * np.where(self._violent, min(novelty, 0), novelty).astype(np.float32)
         if before.looks > 1:  # The first knew of no movement, so it is not carried on.
             lasting = math.exp(-(t_s - before.t_s) / EVIDENCE_LASTS_S)
-            evidence += lasting * (before.evidence - evidence).clip(min=-NOISE)
+            rise = evidence - before.evidence
+            evidence -= np.where(rise > 0, max(lasting, UNCONFIRMED) * rise.clip(max=NOISE), lasting * rise)
 
         fresh = max(1 / (before.looks + 2), 1 - math.exp(-(t_s - before.t_s) / SCENE_MEMORY_S))
         usual_frame = before.usual_frame + fresh * (look.whole - before.usual_frame)
@@ -178,7 +181,9 @@ class MissionDetector:
 
 def _named(own: Floats, naming: Floats) -> Floats:
     """The moving part and its motion tell best that something is wrong, and the whole frame tells best what it is."""
-    alarm, behind = own.max(), naming.max() - naming
+    alarm = own.max()
+    naming = naming - (alarm - NAMED_WITHIN - own).clip(min=0) * 3  # An orange floor names no scuffle a fire.
+    behind = naming.max() - naming
     return np.asarray(np.where(behind == 0, alarm, np.minimum(own, alarm - behind)))
 
 

@@ -26,6 +26,7 @@ from workers.video.stream import Stream
 
 STORE_EVERY_S, RATE_OVER_S, SNAPSHOT_SIDE = 5.0, 5.0, 640
 CALM_LAG_S, NEAR_EVENT_LAG_S, FAR_BEHIND_S = 0.05, 0.35, 1.1
+URGENCY_PER_LAG_S = 4.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,12 +78,13 @@ class Shift:
         self._latest: Frame | None = None
 
     def feed(self, frame: Frame) -> None:
-        """Behind its stream, it analyses fewer frames. Cameras that are far from an event are the first to."""
+        """Behind its stream, it looks less often and analyses fewer frames, the more so when far from an event."""
         memory, lag_s, self._step_s = self._pipeline.memory, self._stream.lag_s, frame.step_s
         bearable_s = NEAR_EVENT_LAG_S if memory.alarm > NEAR[0] else CALM_LAG_S
         skipped = 3 if lag_s > FAR_BEHIND_S else int(lag_s > bearable_s)
         before = memory.moment
-        self._pipeline.feed(frame, skip_moments=skipped, arrived_s=self._stream.arrived_s)
+        least_urgency = 1 + max(lag_s - CALM_LAG_S, 0) * URGENCY_PER_LAG_S
+        self._pipeline.feed(frame, skip_moments=skipped, least_urgency=least_urgency, arrived_s=self._stream.arrived_s)
         if memory.moment != before:
             self._analysed, self._analysed_s, self._latest = self._analysed + 1, self._stream.arrived_s, frame
 
