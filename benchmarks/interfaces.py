@@ -35,6 +35,10 @@ def main(footage):
             times_s = np.quantile([until_done_s(service, each) for each in short], [0.5, 1])
             print("a two-second upload: median {:.2f} s, at most {:.2f} s".format(*times_s))
             print(f"{len(clips)} clips at once: {until_done_s(service, *clips):.0f} s", flush=True)
+            for turn in ("the first", "another"):
+                began = time.perf_counter()
+                service.get("/search", q=f"{turn} fight")
+                print(f"{turn} search: {time.perf_counter() - began:.2f} s")
             large = (cv2.resize(each, (3840, 2160)) for each in videos.pictures(street, 0, 2))
             minute = videos.repeat(videos.write(folder / "4k.mp4", large, 25), folder / "minute.mp4", 30)
             print(f"a minute of 4K: {until_done_s(service, minute):.0f} s", flush=True)

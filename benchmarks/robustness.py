@@ -64,9 +64,12 @@ def main(footage, asked):
                 bench = bench_of(features_dir=folder)
                 rows = [row for row in labels.read(footage / name, bench.missions) if row.split == "test" or row.scene]
                 rows = list(pool.map(partial(changed, change, Path(folder)), rows))
-                found = metrics.figures(evaluate.score(bench, rows, None, "causal", scenes=True).videos)
+                scored = evaluate.score(bench, rows, None, "causal", scenes=True).videos
+            found = metrics.figures(scored)
+            others = [metrics.figures([*scored[:n], *scored[n + 1 :]])[FIGURES[name]] for n in range(len(scored))]
             print(
-                f"{name}, {change}: {found[FIGURES[name]]:.1f}; {found['false_positive_rate']:.1f}% of normal frames",
+                f"{name}, {change}: {found[FIGURES[name]]:.1f}, and {min(others):.1f} to {max(others):.1f} with each "
+                f"video left out; {found['false_positive_rate']:.1f}% of normal frames",
                 flush=True,
             )
 

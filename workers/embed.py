@@ -3,7 +3,7 @@
 import threading
 from typing import TYPE_CHECKING, Any
 
-from app.settings import Settings
+from app.settings import Settings, cores
 from app.store.services import Services
 from models.arrays import Floats
 from models.encoder.cache import EncoderCache
@@ -11,6 +11,8 @@ from models.missions import vocabulary
 
 if TYPE_CHECKING:
     from models.encoder.text import TextTower
+
+MOST_THREADS = 4
 
 
 class Reader:
@@ -28,7 +30,7 @@ class Reader:
         """The encoder's fingerprint, and what sets the sentence apart from everyday sights."""
         with self._lock:
             encoder, tower, ordinary = self._loaded = self._loaded or _load(settings)
-            return encoder, tower.vectors([vocabulary.TEMPLATES[0].format(text.rstrip("."))])[0] - ordinary
+            return encoder, tower.vector(vocabulary.TEMPLATES[0].format(text.rstrip("."))) - ordinary
 
 
 def _load(settings: Settings) -> tuple[str, TextTower, Floats]:
@@ -36,4 +38,5 @@ def _load(settings: Settings) -> tuple[str, TextTower, Floats]:
 
     cache = EncoderCache(settings.encoder, settings.cache_dir)
     ordinary = cache.vectors([vocabulary.TEMPLATES[0].format(each) for each in vocabulary.normal_phrases()])
-    return cache.checkpoint.fingerprint, TextTower(cache.checkpoint, exact=False), ordinary.mean(axis=0)
+    tower = TextTower(cache.checkpoint, cache.text_graph(), min(cores(), MOST_THREADS))
+    return cache.checkpoint.fingerprint, tower, ordinary.mean(axis=0)

@@ -1,6 +1,6 @@
-"""What is derived from an encoder once, and kept under its fingerprint: the ONNX graph and sentence vectors.
+"""What is derived from an encoder once, and kept under its fingerprint: its ONNX graphs and sentence vectors.
 
-Making either takes over a gigabyte, so a short-lived child process does it, and the caller stays small.
+Making any takes over a gigabyte, so a short-lived child process does it, and the caller stays small.
 """
 
 import json
@@ -30,12 +30,10 @@ class EncoderCache:
             raise OddsightError(f"Cannot write to {cache_dir}: {error.strerror}. Set ODDSIGHT_CACHE_DIR.") from error
 
     def graph(self, precision: Precision) -> Path:
-        path = self.folder / f"image-{precision}-v{GRAPH_VERSION}.onnx"
-        if not path.exists():
-            with FileLock(self.folder / "lock"):
-                if not path.exists():
-                    self._derive(path, precision=precision)
-        return path
+        return self._graph(f"image-{precision}", precision=precision)
+
+    def text_graph(self) -> Path:
+        return self._graph("text")
 
     def vectors(self, sentences: Sequence[str]) -> Floats:
         """(sentences, width), each of length one."""
@@ -46,11 +44,20 @@ class EncoderCache:
 
         # The file is replaced whole, so only those who add to it wait for one another.
         if set(sentences) - (known := read()).keys():
+            graph = str(self.text_graph())
             with FileLock(self.folder / "lock"):
                 if missing := sorted(set(sentences) - read().keys()):
-                    self._derive(path, sentences=missing)
+                    self._derive(path, sentences=missing, graph=graph)
             known = read()
         return np.stack([known[sentence] for sentence in sentences])
+
+    def _graph(self, name: str, **wanted: object) -> Path:
+        path = self.folder / f"{name}-v{GRAPH_VERSION}.onnx"
+        if not path.exists():
+            with FileLock(self.folder / "lock"):
+                if not path.exists():
+                    self._derive(path, **wanted)
+        return path
 
     def _derive(self, path: Path, **wanted: object) -> None:
         order = json.dumps({"encoder": str(self.checkpoint.folder), "path": str(path), **wanted})
@@ -59,5 +66,5 @@ class EncoderCache:
         )
         if child.returncode:
             raise OddsightError(
-                f"Could not prepare {path.name} in {self.folder}. It needs 2 GB of memory and 200 MB of disk."
+                f"Could not prepare {path.name} in {self.folder}. It needs 2 GB of memory and 500 MB of disk."
             )

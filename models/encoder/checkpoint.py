@@ -14,12 +14,18 @@ SAMPLES, SAMPLE_BYTES = 256, 4096
 
 
 @dataclass(frozen=True, slots=True)
+class Tower:
+    layers: int
+    heads: int
+
+
+@dataclass(frozen=True, slots=True)
 class Checkpoint:
     folder: Path
     side: int
     patch: int
-    layers: int
-    heads: int
+    image: Tower
+    text: Tower
     fingerprint: str
 
     @property
@@ -38,10 +44,13 @@ class Checkpoint:
             raise OddsightError(
                 f"The encoder must be a fixed-size SigLIP model, but {name} is {config.get('model_type')}."
             )
-        vision = config.get("vision_config", {})  # What it leaves out has the base model's value.
-        side, patch = vision.get("image_size", 224), vision.get("patch_size", 16)
+        # What the config leaves out has the base model's value.
+        vision, text = config.get("vision_config", {}), config.get("text_config", {})
+        towers = [
+            Tower(each.get("num_hidden_layers", 12), each.get("num_attention_heads", 12)) for each in (vision, text)
+        ]
         return cls(
-            folder, side, patch, vision.get("num_hidden_layers", 12), vision.get("num_attention_heads", 12), fingerprint
+            folder, vision.get("image_size", 224), vision.get("patch_size", 16), towers[0], towers[1], fingerprint
         )
 
 

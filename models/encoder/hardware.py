@@ -10,8 +10,8 @@ import onnxruntime
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
+from models.encoder.blocks import quantise
 from models.encoder.checkpoint import Precision
-from models.encoder.export import quantise
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 

@@ -13,6 +13,7 @@ from models.encoder.cache import EncoderCache
 from models.encoder.checkpoint import Checkpoint
 from models.encoder.runtime import Encoder
 from models.encoder.sight import MOST_GLANCES, Sight
+from models.encoder.text import TextTower
 from models.errors import OddsightError
 from tests.support import videos
 
@@ -46,6 +47,22 @@ def test_every_real_frame_stays_close_to_pytorch_in_fp32(cache, frames, referenc
     encoder = Encoder(cache, 2, precision)
     cosines = [encoder.look(frame).whole @ expected for frame, expected in zip(frames, reference, strict=True)]
     assert min(cosines) >= least
+
+
+def test_sentences_have_the_vectors_that_pytorch_gives(cache):
+    import torch
+    import transformers
+
+    sentences, folder = ["CCTV footage of a Fire.", "", "ein Hund, 犬 " * 40], cache.checkpoint.folder
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    ids = tokenizer(
+        [each.lower() for each in sentences], padding="max_length", max_length=64, truncation=True
+    ).input_ids
+    with torch.inference_mode():
+        pooled = transformers.SiglipTextModel.from_pretrained(folder)(input_ids=torch.tensor(ids)).pooler_output
+    tower = TextTower(cache.checkpoint, cache.text_graph(), 2)
+    found = np.stack([tower.vector(each) for each in sentences])
+    assert found == pytest.approx(torch.nn.functional.normalize(pooled).numpy(), abs=1e-4)
 
 
 def test_runtime_names_the_provider_really_in_use(models):
