@@ -26,7 +26,6 @@ class Compiled:
         ]
         model = writer.model(inputs, [helper.make_tensor_value_info(result.name, TensorProto.FLOAT, None)])
         self._session = hardware.open_session(model.SerializeToString(), threads=1, gpu=True)
-        self.provider: str = self._session.get_providers()[0]
 
     def __call__(self, *inputs: Floats) -> Floats:
         result: Floats = self._session.run(None, dict(zip(self._names, inputs, strict=True)))[0]

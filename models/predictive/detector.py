@@ -52,7 +52,7 @@ class PredictiveDetector:
         self.name: str = predictor.file.manifest.kind
         self.horizons, self._manifest, self._memory = predictor.horizons, predictor.file.manifest, memory
         self.problem: str | None = None
-        self._habit, self._learning, self._forewarns = habit, learning, forewarns
+        self._learning, self._forewarns = learning, forewarns
         self._levels = cache(habit.levels)
         memory.own = habit.weights or memory.own
         self._predictor = NextFrame(predictor.file, memory.own) if memory.own else predictor

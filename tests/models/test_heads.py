@@ -25,10 +25,10 @@ from workers.pipeline import Options, Pipeline
 KINDS = [("missiongnn", False), ("mlp", False), ("pca_rf", False), ("rtfm", False)]
 
 
-def fitted(models, kind="missiongnn", paper=False, count=32, seed=0, steps=30, signal=1.0):
+def fitted(models, kind="missiongnn", paper=False, count=32, seed=0, steps=30, **lesson):
     graphs = {name: models.mission.graphs[name] for name in DEFAULTS}
     return fit(
-        kind, *made_up(models, count, signal=signal), graphs, paper=paper, steps=steps, seed=seed, report=lambda _: None
+        kind, *made_up(models, count, **lesson), graphs, paper=paper, steps=steps, seed=seed, report=lambda _: None
     )
 
 
@@ -64,7 +64,7 @@ def test_correction_leaves_untaught_missions_exactly_as_they_were(models, model,
     ]
 
 
-@pytest.mark.parametrize("lesson", [{"count": 8}, {"signal": 0, "count": 60}], ids=["too-few", "nothing-to-learn"])
+@pytest.mark.parametrize("lesson", [{"count": 8}, {"signal": 0, "obvious": True}], ids=["too-few", "nothing-to-gain"])
 def test_correction_that_has_not_proved_itself_counts_for_nothing(models, lesson):
     assert fitted(models, steps=10, **lesson).manifest.strength == 0
 

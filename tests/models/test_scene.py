@@ -152,6 +152,12 @@ def test_strange_sight_is_unusual_for_a_minute_and_then_scenery(baseline):
     assert 60 < raised[-1][0] < 80
 
 
+def test_familiar_picture_lowers_a_faint_doubt_but_no_event(baseline):
+    reassurance = baseline.normals["colour"].reassurance
+    assert reassurance(-2, strangeness=0) > reassurance(-0.5, strangeness=0) > 0
+    assert reassurance(-2, strangeness=1) == reassurance(0, strangeness=0) == reassurance(3, strangeness=0) == 0
+
+
 def test_mission_that_is_always_high_here_is_lowered_and_others_are_not(models, footage, film):
     fight = videos.pictures(footage / "incidents/Fighting033.mp4", 19, 28, every=3)
     fire = film(videos.pictures(footage / "incidents/Arson016.mp4", 42, 47, every=3))

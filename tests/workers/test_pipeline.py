@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
+from models.gate import FIRST_URGENCY
 from tests.support import videos
 from tests.support.analysis import DEFAULTS, analyse
 from workers.pipeline import Memory, Options, Pipeline
@@ -47,6 +48,13 @@ def test_still_picture_is_encoded_only_every_five_seconds(models, tmp_path):
     path = videos.write(tmp_path / "still.mp4", videos.scene(21, speed=0))
     with path.open("rb") as file, open_video(file) as video:
         assert run(models, video)[1].gate.looks == 5
+
+
+def test_busy_pipeline_looks_less_often_but_still_looks(models, frames):
+    busy = Pipeline(models, Options(DEFAULTS))
+    for frame in frames:
+        busy.feed(frame, least_urgency=FIRST_URGENCY)
+    assert 2 <= busy.memory.gate.looks < run(models, frames)[1].gate.looks
 
 
 def test_threshold_zero_makes_the_whole_video_one_event(models, short_video):

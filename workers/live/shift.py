@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from app.store import blobs, cameras, events, registry, scores, suppressions
 from app.store.series import Gap
 from app.store.tables import Camera
-from models.gate import NEAR, Gate
+from models.gate import FIRST_URGENCY, NEAR, Gate
 from models.missions.detector import MissionMemory
 from workers import keeping, recording
 from workers.leases import Held
@@ -83,7 +83,7 @@ class Shift:
         bearable_s = NEAR_EVENT_LAG_S if memory.alarm > NEAR[0] else CALM_LAG_S
         skipped = 3 if lag_s > FAR_BEHIND_S else int(lag_s > bearable_s)
         before = memory.moment
-        least_urgency = 1 + max(lag_s - CALM_LAG_S, 0) * URGENCY_PER_LAG_S
+        least_urgency = min(1 + max(lag_s - CALM_LAG_S, 0) * URGENCY_PER_LAG_S, FIRST_URGENCY)
         self._pipeline.feed(frame, skip_moments=skipped, least_urgency=least_urgency, arrived_s=self._stream.arrived_s)
         if memory.moment != before:
             self._analysed, self._analysed_s, self._latest = self._analysed + 1, self._stream.arrived_s, frame
