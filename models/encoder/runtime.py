@@ -45,7 +45,7 @@ class Encoder:
         precision: Precision | None = None,
         spare_cores: Callable[[], int] | None = None,
     ) -> None:
-        """While there are `spare_cores`, it uses twice the threads. On busy cores those would only wait for another."""
+        """While there are `spare_cores`, it uses twice the threads. On busy cores those would only wait for each other."""
         self.side, self.fingerprint = cache.checkpoint.side, cache.checkpoint.fingerprint
         self._patch = cache.checkpoint.patch
         chosen = precision or hardware.best_precision()
@@ -54,7 +54,7 @@ class Encoder:
             log.warning("There is a GPU, but ONNX Runtime could not load CUDA, so the encoder runs on the CPU")
             chosen = hardware.cpu_precision()
             self._session = _open(cache, chosen, threads)
-        self._may_widen = lambda: spare_cores is not None and spare_cores() >= 2 * threads
+        self._spare_cores, self._threads = spare_cores, threads
         self._wide = _open(cache, chosen, 2 * threads) if spare_cores and chosen != "fp16" else self._session
         self._kept_shapes = {each.name: each.shape for each in self._session.get_inputs() if "kept" in each.name}
         self.runtime = f"{self._session.get_providers()[0]} {chosen}"
@@ -87,7 +87,7 @@ class Encoder:
 
     def _encode(self, glance: Glance, focus: Floats, kept: Halves) -> Floats:
         inputs = {"patches": glance.patches, "places": glance.places, "focus": focus}
-        session = self._wide if self._may_widen() else self._session
+        session = self._wide if self._spare_cores and self._spare_cores() >= 2 * self._threads else self._session
         vectors, *fresh = session.run(None, inputs | dict(zip(self._kept_shapes, kept, strict=True)))
         for old, new in zip(kept, fresh, strict=True):
             old[glance.places] = new
