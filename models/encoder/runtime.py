@@ -45,7 +45,7 @@ class Encoder:
         precision: Precision | None = None,
         spare_cores: Callable[[], int] | None = None,
     ) -> None:
-        """While there are `spare_cores`, it uses twice the threads. On busy cores those would only wait for each other."""
+        """While there are `spare_cores`, it uses twice the threads. On busy cores they would slow it down."""
         self.side, self.fingerprint = cache.checkpoint.side, cache.checkpoint.fingerprint
         self._patch = cache.checkpoint.patch
         chosen = precision or hardware.best_precision()
