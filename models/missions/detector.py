@@ -72,7 +72,6 @@ class Seen:
 @dataclass(slots=True)
 class MissionMemory:
     t_s: float = 0.0
-    struggle: float = 0.0
     impact: float = -10.0
     seen: Seen | None = None
     recent: list[Step] = field(default_factory=list)  # For a trained head.
@@ -141,7 +140,8 @@ class MissionDetector:
         cues = _log_ratio(motion.jolt, USUAL_JOLT, -3, 3), _log_ratio(motion.spread, USUAL_SPREAD, -3, 3)
         logits = dict(zip(self._names, zip(named.tolist(), own.tolist(), strict=True), strict=True))
         look = None if moment.look is None else seen.frame
-        return Step(moment.t_s, look, logits, (self._memory.struggle, self._memory.impact, seen.novelty, *cues))
+        struggle = _weighed(motion, STRUGGLE, STRUGGLE_BOUNDS)
+        return Step(moment.t_s, look, logits, (struggle, self._memory.impact, seen.novelty, *cues))
 
     def _see(self, moment: Moment, look: Look) -> Seen:
         t_s, whole, before = moment.t_s, self._evidence(look.whole), self._memory.seen
@@ -172,11 +172,11 @@ class MissionDetector:
     def _support(self, moment: Moment) -> Floats:
         """What the movement adds to, or takes from, each mission."""
         memory, motion = self._memory, moment.motion
-        memory.struggle, impact = _weighed(motion, STRUGGLE, STRUGGLE_BOUNDS), _weighed(motion, IMPACT, IMPACT_BOUNDS)
+        struggle, impact = _weighed(motion, STRUGGLE, STRUGGLE_BOUNDS), _weighed(motion, IMPACT, IMPACT_BOUNDS)
         # A crash is over in an instant and its wreck lies still, so its motion is remembered for a while.
         memory.impact = max(impact, memory.impact - IMPACT_FADES_PER_S * (moment.t_s - memory.t_s))
         memory.t_s = moment.t_s
-        return np.asarray(self._violent * memory.struggle + self._sudden * memory.impact, np.float32)
+        return np.asarray(self._violent * struggle + self._sudden * memory.impact, np.float32)
 
 
 def _named(own: Floats, naming: Floats) -> Floats:
